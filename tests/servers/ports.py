@@ -43,3 +43,8 @@ def free_port() -> int:
                 continue
             return port
     raise RuntimeError(f"No free port is left from {PORTS.start} to {PORTS.stop - 1}.")
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as connection:
+        return connection.connect_ex(("127.0.0.1", port)) == 0

@@ -4,10 +4,9 @@ import json
 import os
 import secrets
 import shutil
-import socket
 from collections.abc import Mapping
 
-from tests.servers.ports import free_port
+from tests.servers.ports import free_port, is_listening
 from tests.servers.process import Process
 from tests.servers.server import PASSWORD, USER, Server
 from tests.servers.waiting import wait_for
@@ -125,7 +124,7 @@ class RabbitMQ(Server):
         (self.folder / "rabbitmq.config").write_text(f"[{{rabbit, [{terms}]}}].\n")
         if not self._epmd:
             self._epmd = self._spawn([self._program("epmd")])
-            wait_for(lambda: socket.create_connection(("127.0.0.1", self._epmd_port)).close() is None, "epmd to listen")
+            wait_for(lambda: is_listening(self._epmd_port), "epmd to listen")
 
     def _command(self) -> list[str]:
         return [self._program()]

@@ -137,4 +137,4 @@ class Server(abc.ABC):
         )
         if done.returncode:
             raise RuntimeError(f"{' '.join(command)} failed:\n{(done.stdout + done.stderr)[-4000:]}")
-        return done.stdout
+        return str(done.stdout)

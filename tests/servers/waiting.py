@@ -16,7 +16,7 @@ def wait_for(condition: Callable[[], T | None], what: str, timeout: float = 60) 
         try:
             if value := condition():
                 return value
-        except Exception as raised:  # noqa: BLE001 - reported on time-out
+        except Exception as raised:
             error = raised
         if time.monotonic() >= deadline:
             last = f"last error: {error!r}" if error else f"last value: {value!r}"

@@ -1,0 +1,1 @@
+"""taskhub beside its peers, on the same servers in one run: `python -m benchmarks --help`."""
