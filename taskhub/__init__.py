@@ -1,0 +1,37 @@
+"""Durable background tasks for Django and Celery."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from taskhub.backoff import Backoff as Backoff
+    from taskhub.celery.context import current as current
+    from taskhub.celery.decorator import task as task
+    from taskhub.celery.install import install as install
+    from taskhub.celery.messages import publish as publish
+    from taskhub.errors import IdempotencyConflict as IdempotencyConflict
+    from taskhub.errors import InvalidInput as InvalidInput
+    from taskhub.errors import PermanentError as PermanentError
+    from taskhub.errors import TaskCancelled as TaskCancelled
+
+__version__ = "0.1.0"
+
+# Loaded on first use: a host imports this package before Django is set up, and the CLI must start quickly.
+_PUBLIC = {
+    "Backoff": "taskhub.backoff",
+    "IdempotencyConflict": "taskhub.errors",
+    "InvalidInput": "taskhub.errors",
+    "PermanentError": "taskhub.errors",
+    "TaskCancelled": "taskhub.errors",
+    "current": "taskhub.celery.context",
+    "install": "taskhub.celery.install",
+    "publish": "taskhub.celery.messages",
+    "task": "taskhub.celery.decorator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'taskhub' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_PUBLIC[name]), name)
+    return value

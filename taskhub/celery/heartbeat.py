@@ -1,0 +1,84 @@
+"""A worker's own database work: its lease, its tasks' cancellations and reports, and what its children lost."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from taskhub import conf
+from taskhub.celery.watcher import Loss, Watcher
+from taskhub.store import backlog, ids, leases, transitions
+from taskhub.store.records import Claim, Report
+
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 0.4
+
+
+class Heartbeat:
+    def __init__(
+        self,
+        name: str,
+        queues: list[str],
+        types: dict[str, dict[str, Any]],
+        watcher: Watcher,
+        capacity: Callable[[], tuple[int, int, bool]],
+    ) -> None:
+        self.worker_id = ids.nonce()
+        self.renewed_at = 0.0
+        self._name, self._queues, self._types, self._watcher, self._capacity = name, queues, types, watcher, capacity
+        self._registered = False
+        self._told: tuple[int, int, bool] | None = None
+        self._reported: dict[str, Report] = {}
+        self._reported_at = 0.0
+
+    def beat(self) -> None:
+        self._renew()
+        for path, loss in list(self._watcher.losses.items()):
+            if self._settle(loss):
+                loss.entry.remove()
+                del self._watcher.losses[path]
+        if time.monotonic() - self._reported_at >= _REPORT_SECONDS:
+            self._reported_at = time.monotonic()
+            self._exchange()
+
+    def _renew(self) -> None:
+        if not self._registered:
+            leases.register_worker(self.worker_id, self._name, self._queues, self._types)
+            self._registered, self._told = True, None
+        capacity = self._capacity()
+        if capacity == self._told and time.monotonic() - self.renewed_at < conf.settings().lease_seconds / 10:
+            return
+        if leases.renew_worker(self.worker_id, *capacity):
+            self._told, self.renewed_at = capacity, time.monotonic()
+        else:
+            log.error(
+                "This worker's lease ended, and its tasks were rescued. Killing their processes and starting anew."
+            )
+            self._watcher.kill_all()
+            self.worker_id, self._registered = ids.nonce(), False
+
+    def _settle(self, loss: Loss) -> bool:
+        entry = loss.entry
+        # In this order, a claim that was on its way when the process died is either shut out or seen.
+        transitions.hand_back(entry.task_ids, entry.token)
+        transitions.interrupt(entry.task_ids, entry.state.claim, loss.failure, loss.may_rerun, entry.report())
+        # The server may not yet have let go of the dead process's locks.
+        return not backlog.held(entry.task_ids, entry.state.claim, "running")
+
+    def _exchange(self) -> None:
+        busy = [entry for entry in self._watcher.busy if entry.state.claim]
+        self._watcher.cancelled = backlog.cancel_requested([entry.task_id for entry in busy]) if busy else set()
+        reports = {entry.task_id: entry.report() for entry in busy}
+        for entry in busy:
+            if reports[entry.task_id] != self._reported.get(entry.task_id, Report()):
+                claim = Claim(entry.state.claim, entry.token, entry.state.attempt, self.worker_id, self._name, 0)
+                transitions.report(entry.task_id, claim, reports[entry.task_id])
+        self._reported = reports
+
+    def end(self) -> None:
+        """Give up the lease. Whatever still runs under it is rescued at once."""
+        self._watcher.look()
+        for loss in self._watcher.losses.values():
+            self._settle(loss)
+        leases.end_worker(self.worker_id)

@@ -1,0 +1,151 @@
+"""`taskhub.run(ids, token)` in a worker's child: claim each task of a message, and run it."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from celery import Celery
+from celery.exceptions import Ignore, Retry
+
+from taskhub import clock, conf
+from taskhub.celery import board, connections, logs, policy, types
+from taskhub.celery.attempt import Attempt
+from taskhub.celery.context import running
+from taskhub.celery.tracer import Tracer
+from taskhub.store import backlog, db, ids, transitions
+from taskhub.store.records import Claim, Failure, Sent, Success
+
+INTERRUPT = signal.SIGUSR1
+
+
+class Host(NamedTuple):
+    """What a worker tells its child with each message."""
+
+    worker_id: int
+    name: str
+    pid: int
+    board: str
+    soft_limit: float | None
+    hard_limit: float | None
+
+
+class Unsuccessful(NamedTuple):
+    """How a message's task ended, for Celery's events."""
+
+    event: str
+    exception: str
+    traceback: str
+
+
+@cache
+def of(app: Celery) -> "Runner":
+    return Runner(app)
+
+
+class Runner:
+    def __init__(self, app: Celery) -> None:
+        self._app = app
+        self._tracer = cache(Tracer)
+        self._policy = lru_cache(maxsize=256)(policy.decide)
+        logs.keep()
+
+    def __call__(
+        self, _id: str, args: list[Any], _kwargs: Any, request: dict[str, Any]
+    ) -> tuple[Any, bool, float, str]:
+        """Takes and returns what Celery's tracer does."""
+        task_ids, token = args
+        host, started = Host(*request["taskhub_host"]), time.monotonic()
+        connections.before_message()
+        rows = db.persistently(backlog.load, task_ids, token)
+        traced = []
+        if rows:
+            slot = board.Slot(host.board, [row.id for row in rows], token)
+            settled = False
+            try:
+                with _interruptible(host):
+                    traced = self._run(rows, token, host, slot)
+                settled = True
+            finally:
+                slot.close(settled)
+        connections.after_message()
+        return _outcome(traced, time.monotonic() - started)
+
+    def _run(self, rows: list[Sent], token: int, host: Host, slot: board.Slot) -> list[Any]:
+        task = self._app.tasks.get(rows[0].type)
+        if task is None:  # an older release; the pause keeps the message from spinning until a newer one is free
+            time.sleep(0.1)
+            db.persistently(transitions.hand_back, [row.id for row in rows], token)
+            return []
+        kind = types.of(task)
+        tracer = self._tracer(kind, host.name)
+        together = len(rows) > 1 and kind.advertised().get("repeatable", False)
+        together = together and all(row.options == rows[0].options and not row.expires_at for row in rows)
+        successes: list[Success] = []
+        traced: list[Any] = []
+        deadline, done, claim = time.monotonic() + conf.settings().bundle_seconds, 0, None
+        for row in rows:
+            if done and time.monotonic() > deadline:
+                break
+            if row.expires_at is not None and row.expires_at <= clock.now():
+                db.persistently(transitions.expire, [row.id])
+            else:
+                rules = self._policy(kind, row.options, host.soft_limit, host.hard_limit)
+                claimed = together and claim is not None
+                if claim is None or not together:
+                    claim = Claim(ids.nonce(), token, row.attempts + 1, host.worker_id, host.name, rules.reruns)
+                attempt = Attempt(kind, row, claim, rules, slot, done)
+                if not claimed:
+                    attempt.post(board.SAVING)
+                    wanted = [row.id for row in rows] if together else [row.id]
+                    if db.persistently(transitions.claim, wanted, claim) < len(wanted):
+                        break
+                attempt.successes = successes if together else None
+                traced.append(tracer(attempt))
+            done += 1
+        unstarted = [row.id for row in rows[done:]]
+        if together and claim:
+            slot.post(board.State(board.SAVING, claim.id, claim.attempt))
+            connections.after_task()
+            db.persistently(transitions.succeed, successes, claim, any(row.watched for row in rows))
+            if unstarted:
+                db.persistently(transitions.unclaim, unstarted, claim.id)
+        if unstarted:
+            db.persistently(transitions.hand_back, unstarted, token)
+        return traced
+
+
+@contextmanager
+def _interruptible(host: Host) -> Iterator[None]:
+    """In a child process, take the worker's signal; and let tasks finish when a whole process group gets SIGTERM."""
+    if os.getpid() == host.pid or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(INTERRUPT, _interrupt)
+    previous = signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _interrupt(*_: Any) -> None:
+    if attempt := running.get():
+        attempt.interrupt()
+
+
+def _outcome(traced: list[Any], seconds: float) -> tuple[Any, bool, float, str]:
+    if len(traced) != 1:
+        failed = sum(1 for each in traced if each.info)
+        return None, False, seconds, f"{len(traced)} tasks run, {failed} unsuccessful"
+    info = traced[0].info
+    if info is None or isinstance(info.retval, Ignore):
+        return None, False, seconds, traced[0].retstr or str(info and info.retval)
+    retrying = isinstance(info.retval, Retry)
+    failure = Failure.of((retrying and info.retval.exc) or info.retval)
+    event = "task-retried" if retrying else "task-failed"
+    return Unsuccessful(event, f"{failure.type}: {failure.message}", failure.traceback), True, seconds, ""

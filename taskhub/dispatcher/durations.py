@@ -1,0 +1,41 @@
+"""How long tasks take, as measured lately, and so how many may share a message."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from taskhub import clock, conf
+from taskhub.store.counts import Lane
+from taskhub.store.tally import Changed
+
+_LARGEST_BUNDLE = 100
+_LARGEST_REPEATABLE_BUNDLE = 500
+_REMEMBERED = 50_000
+
+
+class Durations:
+    def __init__(self) -> None:
+        self._seconds: dict[tuple[str, str], float] = {}
+
+    def learn(self, rows: Sequence[Changed]) -> None:
+        finished = [row for row in rows if row.status in ("succeeded", "dead") and row.started_at and row.finished_at]
+        claimed_together = Counter(row.claim for row in finished)
+        samples = defaultdict(list)
+        for row in finished:
+            micros = max(0, (row.finished_at or 0) - (row.started_at or 0))
+            samples[row.lane.tenant, row.lane.type].append(micros / clock.SECOND / claimed_together[row.claim])
+        if len(self._seconds) > _REMEMBERED:
+            self._seconds.clear()
+        for key, seconds in samples.items():
+            mean, weight = sum(seconds) / len(seconds), 1 - 0.9 ** min(len(seconds), 5)
+            self._seconds[key] = self._seconds.get(key, mean) * (1 - weight) + mean * weight
+
+    def of(self, lane: Lane) -> float | None:
+        return self._seconds.get((lane.tenant, lane.type))
+
+    def bundle_size(self, lane: Lane, repeatable: bool) -> int:
+        seconds = self.of(lane)
+        if seconds is None:
+            return 1
+        # Half the budget: the measure leaves out recording the result, and what overruns has to be sent again.
+        fits = int(conf.settings().bundle_seconds / 2 / max(seconds, 1e-6))
+        return max(1, min(fits, _LARGEST_REPEATABLE_BUNDLE if repeatable else _LARGEST_BUNDLE))

@@ -1,0 +1,56 @@
+"""The dispatcher process: its threads, and their start and clean stop."""
+
+import logging
+import signal
+import threading
+
+from taskhub.celery import types
+from taskhub.celery.decorator import installed_app
+from taskhub.dispatcher import retention
+from taskhub.dispatcher.courier import Courier
+from taskhub.dispatcher.leadership import Leadership
+from taskhub.dispatcher.relay import Relay
+from taskhub.dispatcher.rescue import rescue
+from taskhub.dispatcher.rounds import Rounds
+from taskhub.dispatcher.service import Service
+from taskhub.dispatcher.upkeep import Duty, Upkeep
+
+log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 5
+
+
+def duties() -> list[Duty]:
+    return [
+        Duty(rescue, 1),
+        Duty(retention.Pruner(), 10),
+        Duty(retention.forget_keys, 60),
+        Duty(retention.forget_changes, 10),
+    ]
+
+
+def services(stopping: threading.Event) -> list[Service]:
+    leadership, broker = Leadership(), installed_app().connection_for_write()
+    courier = Courier(leadership, stopping, broker)
+    return [
+        Rounds(leadership, stopping, courier),
+        courier,
+        Relay(leadership, stopping, broker),
+        Upkeep(leadership, stopping, duties()),
+    ]
+
+
+def run() -> None:
+    """Dispatch, or stand by, until SIGTERM or Ctrl+C."""
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    types.known()
+    threads = services(stopping)
+    for thread in threads:
+        thread.start()
+    log.info("Dispatcher started.")
+    stopping.wait()
+    for thread in threads:
+        thread.join(_STOP_SECONDS / len(threads))
+    log.info("Dispatcher stopped.")

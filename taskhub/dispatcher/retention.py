@@ -1,0 +1,57 @@
+"""Deletes what has been kept long enough, in small batches. Dead tasks stay until someone acts."""
+
+from datetime import timedelta
+
+from taskhub import clock, conf
+from taskhub.celery import types
+from taskhub.dispatcher.leadership import Leadership
+from taskhub.models import Change, Count
+from taskhub.store import backlog, idempotency, transitions
+
+_PRUNED = ("succeeded", "cancelled", "expired")
+_BATCH = 200
+_LANES_PER_CALL = 200
+_CHANGES_KEPT = timedelta(seconds=30)
+
+
+class Pruner:
+    """Walks the lanes that hold finished tasks, a few at each call."""
+
+    __name__ = "prune_tasks"
+
+    def __init__(self) -> None:
+        self._lanes: list[tuple[int, str]] = []
+
+    def __call__(self, leadership: Leadership) -> bool:
+        if not self._lanes:
+            self._lanes = list(Count.objects.filter(status__in=_PRUNED, n__gt=0).values_list("lane", "type").distinct())
+        known, default = types.known(), timedelta(days=conf.settings().retention_days)
+        for _ in range(min(_LANES_PER_CALL, len(self._lanes))):
+            lane, name = self._lanes[-1]
+            keep = known[name].declared.keep if name in known else None
+            old = backlog.finished_before(
+                lane, clock.after(-(default if keep is None else keep).total_seconds()), _BATCH
+            )
+            if len(old) < _BATCH:
+                self._lanes.pop()
+            if old:
+                _delete(leadership, old)
+                break
+        return bool(self._lanes)
+
+
+def _delete(leadership: Leadership, task_ids: list[str]) -> None:
+    leadership.transaction(lambda: transitions.delete(task_ids, among=_PRUNED))
+
+
+def forget_keys(leadership: Leadership) -> bool:
+    return leadership.transaction(lambda: idempotency.forget_old(_BATCH)) == _BATCH
+
+
+def forget_changes(leadership: Leadership) -> bool:
+    oldest = Change.objects.order_by("id").values_list("id", "at")[:1000]
+    cutoff = clock.utcnow() - _CHANGES_KEPT
+    old = [change_id for change_id, at in oldest if at < cutoff]
+    if old:
+        leadership.transaction(Change.objects.filter(id__in=old).delete)
+    return len(old) == 1000

@@ -1,0 +1,113 @@
+"""The leader's main loop. One round promotes what is due, tallies what changed, picks, commits, and then publishes."""
+
+import threading
+import time
+from collections import Counter
+
+from taskhub import clock
+from taskhub.broker import messages
+from taskhub.dispatcher import flights
+from taskhub.dispatcher.capacity import Capacity
+from taskhub.dispatcher.courier import Courier
+from taskhub.dispatcher.durations import Durations
+from taskhub.dispatcher.leadership import Leadership
+from taskhub.dispatcher.selection import Picked, Selection
+from taskhub.dispatcher.service import Service
+from taskhub.dispatcher.throttle import Throttle
+from taskhub.store import backlog, leases, limits, tally, transitions
+
+# The database cannot call us, so we look: often while tasks are coming, and seldom enough to idle cheaply.
+_ALERT_POLL_SECONDS = 0.004
+_IDLE_POLL_SECONDS = 0.025
+_ALERT_FOR_SECONDS = 3
+_BACKLOG_POLL_SECONDS = 0.015
+_REFRESH_SECONDS = 0.25
+_RELOAD_SECONDS = 3
+_WAKE_BATCH = 500
+
+
+class Rounds(Service):
+    def __init__(self, leadership: Leadership, stopping: threading.Event, courier: Courier) -> None:
+        super().__init__(leadership, stopping)
+        self._courier = courier
+        self._flights, self._throttle, self._durations = flights.Flights(), Throttle(), Durations()
+        self._selection = Selection(self._flights, self._throttle, self._durations)
+        self._capacity = Capacity([])
+        self._term: tuple[int | None, int] | None = None
+        self._after_lane = -1
+        self._next_wake: int | None = None
+        self._flying = False
+        self._active_at = self._refreshed_at = self._reloaded_at = 0.0
+
+    def recover(self) -> None:
+        self.leadership.falter()
+        self._term = None
+
+    def close(self) -> None:
+        self.leadership.resign()
+
+    def step(self) -> float:
+        if not self.leadership.maintain(self._courier.up):
+            return 0.5
+        now = time.monotonic()
+        if self._term != (term := (self.leadership.epoch, self._courier.connections)):
+            self._term, self._refreshed_at, self._reloaded_at = term, 0, 0
+            self._flights.forget()
+        busy = self._flying or bool(self._selection.ready.queues)
+        changed = tally.pending()
+        refresh = now - self._refreshed_at >= _REFRESH_SECONDS and (busy or changed)
+        reload = now - self._reloaded_at >= _RELOAD_SECONDS
+        due = self._next_wake is not None and self._next_wake <= clock.now()
+        paced = self._selection.ready.queues and any(limit.rate for limit in self._throttle.limits.values())
+        if refresh or reload:
+            workers = leases.live_workers()
+            self._capacity, self._throttle.limits, self._refreshed_at = Capacity(workers), limits.current(workers), now
+        if changed or refresh or reload or due or paced:
+            picked = self.leadership.transaction(lambda: self._round(due, reload))
+            for each in picked:
+                self._flights.sent(each.token, each.priority)
+            self._courier.carry(
+                messages.work(p.task_ids, p.token, p.lane.type, p.lane.queue, p.priority) for p in picked
+            )
+        if changed:
+            self._active_at = now
+        if self._after_lane >= 0:
+            return 0
+        if changed and self._selection.ready.queues:
+            return _BACKLOG_POLL_SECONDS
+        return _ALERT_POLL_SECONDS if now - self._active_at < _ALERT_FOR_SECONDS else _IDLE_POLL_SECONDS
+
+    def _round(self, due: bool, reload: bool) -> list[Picked]:
+        # A deadlock starts the round again, with the cache of ready tasks already changed.
+        reload, self._reloaded_at, reloaded_at = reload or not self._reloaded_at, 0, self._reloaded_at
+        if due:
+            to_promote, to_expire = backlog.woken(_WAKE_BATCH)
+            transitions.promote(to_promote)
+            transitions.expire(to_expire)
+        timed = self._tally()
+        if due or timed or reload:
+            self._next_wake = backlog.next_wake()
+        in_flight = backlog.in_flight()
+        if reload:
+            self._selection.ready.reload(in_flight)
+        stranded = flights.stranded(in_flight, self._capacity, self._throttle)
+        for message in stranded:
+            transitions.hand_back(backlog.unclaimed(message), message.token)
+        picked = []
+        if self._courier.up:
+            for message in self._flights.lost(in_flight, self._capacity):
+                if message not in stranded and (task_ids := backlog.unclaimed(message)):
+                    picked.append(Picked(task_ids, message.token, message.lane, self._flights.priority(message)))
+            picked += self._selection.pick(in_flight, self._capacity)
+        self._flying = bool(in_flight or picked)
+        self._reloaded_at = time.monotonic() if reload else reloaded_at
+        return picked
+
+    def _tally(self) -> bool:
+        """Take in what changed, and say whether any of it waits for a time."""
+        rows = tally.run(self._after_lane)
+        self._after_lane = rows[-1].lane.id if len(rows) == tally.BATCH else -1
+        self._durations.learn(rows)
+        for lane, n in Counter(row.lane for row in rows if row.status == "queued").items():
+            self._selection.ready.add(lane, n)
+        return any(row.expires_at or row.status in ("scheduled", "retrying") for row in rows)

@@ -1,0 +1,170 @@
+"""Which tasks go to the broker next: the least served tenant's, by priority, then oldest first."""
+
+import heapq
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from taskhub.dispatcher.capacity import Capacity
+from taskhub.dispatcher.durations import Durations
+from taskhub.dispatcher.flights import Flights
+from taskhub.dispatcher.throttle import Throttle
+from taskhub.store import backlog, ids, transitions
+from taskhub.store.backlog import InFlight
+from taskhub.store.counts import Lane
+
+# A queue holds this many messages for each slot, the running ones included...
+_DEPTH = 2
+# ...or more, while they are so short that workers would run dry before the dispatcher's next round.
+_DEEPEST = 16
+_SECONDS_AHEAD = 0.06
+_MESSAGE_SECONDS = 0.002
+
+
+class Picked(NamedTuple):
+    task_ids: list[str]
+    token: int
+    lane: Lane
+    priority: int
+
+
+class Ready:
+    """How many tasks are ready in each lane, by queue and tenant. A cache of the counts, reloaded now and then."""
+
+    def __init__(self) -> None:
+        self.queues: dict[str, dict[str, dict[Lane, int]]] = {}
+
+    def add(self, lane: Lane, n: int) -> None:
+        tenants = self.queues.setdefault(lane.queue, {})
+        lanes = tenants.setdefault(lane.tenant, {})
+        lanes[lane] = lanes.get(lane, 0) + n
+        if lanes[lane] <= 0:
+            del lanes[lane]
+            if not lanes:
+                del tenants[lane.tenant]
+                if not tenants:
+                    del self.queues[lane.queue]
+
+    def reload(self, in_flight: Iterable[InFlight]) -> None:
+        self.queues = {}
+        for lane, queued in backlog.queued_lanes().items():
+            self.add(lane, queued)
+        for message in in_flight:
+            self.add(message.lane, -message.unclaimed - message.running)
+
+
+class Selection:
+    def __init__(self, flights: Flights, throttle: Throttle, durations: Durations) -> None:
+        self.ready = Ready()
+        self.flights, self.throttle, self.durations = flights, throttle, durations
+        self.served: dict[str, int] = {}  # each tenant's latest turn
+        self.turns = itertools.count(1)
+
+    def pick(self, in_flight: Sequence[InFlight], capacity: Capacity) -> list[Picked]:
+        """Fill every queue, marking the picked tasks as sent. Runs in the leader's transaction."""
+        self.throttle.recount(in_flight)
+        load = Counter(message.lane.tenant for message in in_flight)
+        by_queue = defaultdict(list)
+        for message in in_flight:
+            by_queue[message.lane.queue].append(message)
+        queues = [queue for queue in self.ready.queues if capacity.slots[queue]]
+        # Shared limits must not always go to the same queue.
+        turn = next(self.turns) % max(1, len(queues))
+        rounds = (_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn])
+        return [picked for each in rounds for picked in each.fill()]
+
+
+class _Round:
+    """One filling of one queue."""
+
+    def __init__(
+        self, selection: Selection, queue: str, in_flight: Sequence[InFlight], capacity: Capacity, load: Counter[str]
+    ) -> None:
+        self._selection, self._capacity, self._load = selection, capacity, load
+        self._tenants = selection.ready.queues.get(queue, {})
+        self._slots = capacity.slots[queue]
+        self._messages, self._seconds = 0, 0.0
+        self._of_type: Counter[str] = Counter()
+        self._lowest: dict[str, int] = {}  # of each tenant's messages that wait in the broker
+        self._highest = -1  # of the tasks that wait in the broker
+        self._heads: dict[Lane, int] = {}
+        for message in in_flight:
+            priority = None if message.running else selection.flights.priority(message)
+            self._count(message.lane, message.unclaimed + message.running, priority)
+
+    def _count(self, lane: Lane, tasks: int, waiting_priority: int | None) -> None:
+        each = self._selection.durations.of(lane)
+        self._messages += 1
+        self._seconds += _SECONDS_AHEAD if each is None else min(_SECONDS_AHEAD, each * tasks + _MESSAGE_SECONDS)
+        self._of_type[lane.type] += 1
+        if waiting_priority is not None:
+            self._lowest[lane.tenant] = min(waiting_priority, self._lowest.get(lane.tenant, waiting_priority))
+            self._highest = max(self._highest, lane.priority)
+
+    def _full(self, spare: int = 0) -> bool:
+        per_slot = (self._messages - spare) / self._slots
+        return per_slot >= _DEEPEST or (per_slot >= _DEPTH and self._seconds / self._slots >= _SECONDS_AHEAD)
+
+    def fill(self) -> list[Picked]:
+        served, picked = self._selection.served, []
+        if self._full(spare=1):
+            return []
+        order = [(self._load[tenant], served.get(tenant, 0), tenant) for tenant in self._tenants]
+        heapq.heapify(order)
+        while order and not self._full(spare=1):
+            tenant = heapq.heappop(order)[2]
+            lane = self._best_lane(tenant)
+            # A full queue still takes one task that outranks everything waiting in it.
+            if lane is None or (self._full() and lane.priority <= self._highest):
+                continue
+            if message := self._take(lane):
+                picked.append(message)
+                self._load[tenant] += 1
+                served[tenant] = next(self._selection.turns)
+            heapq.heappush(order, (self._load[tenant], served.get(tenant, 0), tenant))
+        return picked
+
+    def _best_lane(self, tenant: str) -> Lane | None:
+        lanes = [lane for lane in self._tenants.get(tenant, ()) if self._open(lane)]
+        top = max((lane.priority for lane in lanes), default=None)
+        lanes = [lane for lane in lanes if lane.priority == top]
+        if len(lanes) < 2 or self._full():
+            return next(iter(lanes), None)
+        for lane in lanes:
+            if lane not in self._heads:
+                self._heads[lane] = backlog.oldest(lane.id)
+        return min(lanes, key=self._heads.__getitem__)
+
+    def _open(self, lane: Lane) -> bool:
+        knowing = self._capacity.slots_for(lane.queue, lane.type)
+        # While only some workers know a type, more messages than they have slots would bounce off the others.
+        if knowing < self._slots and self._of_type[lane.type] >= knowing:
+            return False
+        return self._selection.throttle.room(lane) > 0
+
+    def _take(self, lane: Lane) -> Picked | None:
+        selection = self._selection
+        waiting = self._tenants[lane.tenant][lane]
+        together = lane.type in self._capacity.repeatable and not selection.throttle.limited(lane)
+        size = selection.durations.bundle_size(lane, together)
+        if lane.type in self._capacity.repeatable and not together:
+            size = 1  # a worker would start the whole bundle at once
+        # Bundles are for backlogs: a few tasks are spread over the slots instead.
+        size = min(size, math.ceil(min(waiting, selection.throttle.room(lane)) / self._slots))
+        rows = backlog.head(lane.id, size)
+        self._heads.pop(lane, None)
+        if not rows:
+            selection.ready.add(lane, -waiting)
+            return None
+        # A task that has failed before goes alone: it may be the one that kills its process.
+        task_ids = [task_id for task_id, _ in itertools.takewhile(lambda row: not row[1], rows)] or [rows[0][0]]
+        token = ids.nonce()
+        transitions.send(task_ids, token)
+        selection.ready.add(lane, -len(task_ids))
+        selection.throttle.take(lane, len(task_ids))
+        # Never ahead of another tenant's message, which a steady stream of urgent ones would otherwise starve.
+        priority = min([lane.priority, *(lowest for tenant, lowest in self._lowest.items() if tenant != lane.tenant)])
+        self._count(lane, len(task_ids), priority)
+        return Picked(task_ids, token, lane, priority)

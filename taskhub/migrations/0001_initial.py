@@ -1,0 +1,471 @@
+import django.core.validators
+import django.db.models.deletion
+from django.conf import settings
+from django.db import migrations, models
+
+import taskhub.clock
+import taskhub.models.base
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", taskhub.models.base.MomentField()),
+                ("tasks", taskhub.models.base.UnicodeField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Count",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "status", "lane", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("status", taskhub.models.base.NameField(max_length=9)),
+                ("lane", models.BigIntegerField()),
+                ("tenant", taskhub.models.base.NameField(db_index=True, max_length=64)),
+                ("queue", taskhub.models.base.NameField(max_length=200)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("priority", models.SmallIntegerField()),
+                ("n", models.BigIntegerField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task_id", taskhub.models.base.NameField(db_index=True, max_length=255)),
+                ("event", taskhub.models.base.NameField(max_length=32)),
+                ("at", taskhub.models.base.MomentField()),
+                ("attempt", models.IntegerField()),
+                ("actor", taskhub.models.base.NameField(max_length=255)),
+                ("detail", taskhub.models.base.UnicodeField(null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="IdempotencyKey",
+            fields=[
+                (
+                    "digest",
+                    taskhub.models.base.NameField(
+                        help_text="SHA-256 of the tenant and the key.", max_length=64, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "fingerprint",
+                    taskhub.models.base.NameField(help_text="SHA-256 of the type and the payload.", max_length=64),
+                ),
+                ("task_id", taskhub.models.base.NameField(max_length=255)),
+                (
+                    "forget_at",
+                    taskhub.models.base.MomentField(
+                        db_index=True, help_text="Set once the task is deleted.", null=True
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Leader",
+            fields=[
+                ("id", models.IntegerField(primary_key=True, serialize=False)),
+                ("epoch", models.BigIntegerField(default=0)),
+                ("name", taskhub.models.base.NameField(default="", max_length=255)),
+                ("seen_at", taskhub.models.base.MomentField(null=True)),
+                ("broker_up", models.BooleanField(default=False)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Log",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "task_id", "attempt", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("task_id", taskhub.models.base.NameField(max_length=255)),
+                ("attempt", models.IntegerField()),
+                ("text", taskhub.models.base.UnicodeField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Outbox",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("exchange", taskhub.models.base.NameField(max_length=255)),
+                ("routing_key", taskhub.models.base.NameField(max_length=255)),
+                ("message_id", taskhub.models.base.NameField(max_length=255)),
+                ("content_type", taskhub.models.base.NameField(max_length=255)),
+                ("created_at", taskhub.models.base.MomentField()),
+                ("headers", taskhub.models.base.UnicodeField(default="{}")),
+                ("body", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Stat",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "minute",
+                        "tenant",
+                        "type",
+                        "name",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("minute", models.IntegerField()),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("name", taskhub.models.base.NameField(max_length=32)),
+                ("n", models.BigIntegerField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Tenant",
+            fields=[
+                (
+                    "name",
+                    taskhub.models.base.NameField(
+                        max_length=64,
+                        primary_key=True,
+                        serialize=False,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9][a-z0-9_.-]*\\Z",
+                                "Use lower-case letters, digits, '-', '_' and '.', starting with a letter or digit.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "rate",
+                    taskhub.models.base.NameField(
+                        blank=True,
+                        default="",
+                        help_text="Submits over HTTP, such as 10/m.",
+                        max_length=32,
+                        validators=[taskhub.models.base.validate_rate],
+                    ),
+                ),
+                (
+                    "start_rate",
+                    taskhub.models.base.NameField(
+                        blank=True,
+                        default="",
+                        help_text="Starts, such as 5/s.",
+                        max_length=32,
+                        validators=[taskhub.models.base.validate_rate],
+                    ),
+                ),
+                (
+                    "concurrency",
+                    models.PositiveIntegerField(blank=True, help_text="Most tasks running at once.", null=True),
+                ),
+                ("backlog", models.PositiveIntegerField(blank=True, help_text="Most tasks waiting.", null=True)),
+                ("paused", models.BooleanField(default=False)),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow, editable=False)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Worker",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(help_text="New at each registration.", primary_key=True, serialize=False),
+                ),
+                ("name", taskhub.models.base.NameField(max_length=255)),
+                ("slots", models.IntegerField(help_text="How many tasks it can run at once: its autoscale maximum.")),
+                ("processes", models.IntegerField(default=0)),
+                (
+                    "consuming",
+                    models.BooleanField(
+                        default=False, help_text="It is connected to the broker and not shutting down."
+                    ),
+                ),
+                ("started_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow)),
+                ("seen_at", taskhub.models.base.MomentField()),
+                ("queues", taskhub.models.base.UnicodeField(help_text="A JSON list.")),
+                (
+                    "types",
+                    taskhub.models.base.UnicodeField(
+                        help_text="A JSON object: each type that it knows, with the limits declared in its code."
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task_id", taskhub.models.base.NameField(max_length=255)),
+                ("number", models.IntegerField()),
+                ("worker", taskhub.models.base.NameField(max_length=255)),
+                ("started_at", taskhub.models.base.MomentField()),
+                ("finished_at", taskhub.models.base.MomentField()),
+                ("error", taskhub.models.base.UnicodeField()),
+                ("traceback", taskhub.models.base.UnicodeField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("task_id", "number"), name="taskhub_attempt_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Control",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", taskhub.models.base.NameField(choices=[("queue", "Queue"), ("type", "Type")], max_length=8)),
+                ("name", taskhub.models.base.NameField(max_length=255)),
+                ("paused", models.BooleanField(default=False)),
+                ("concurrency", models.PositiveIntegerField(blank=True, null=True)),
+                (
+                    "start_rate",
+                    taskhub.models.base.NameField(
+                        blank=True, default="", max_length=32, validators=[taskhub.models.base.validate_rate]
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("kind", "name"), name="taskhub_control_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="DeadLetter",
+            fields=[
+                ("task_id", taskhub.models.base.NameField(max_length=255, primary_key=True, serialize=False)),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("queue", taskhub.models.base.NameField(max_length=200)),
+                ("cause", taskhub.models.base.NameField(max_length=16)),
+                (
+                    "group",
+                    taskhub.models.base.NameField(help_text="A fingerprint of the type and the error.", max_length=16),
+                ),
+                ("died_at", taskhub.models.base.MomentField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["tenant", "died_at"], name="taskhub_dead_of_tenant"),
+                    models.Index(fields=["group", "tenant", "died_at"], name="taskhub_dead_of_group"),
+                    models.Index(fields=["died_at"], name="taskhub_dead_newest"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                ("id", taskhub.models.base.NameField(max_length=255, primary_key=True, serialize=False)),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("queue", taskhub.models.base.NameField(max_length=200)),
+                ("priority", models.SmallIntegerField()),
+                (
+                    "status",
+                    taskhub.models.base.NameField(
+                        choices=[
+                            ("scheduled", "Scheduled"),
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("retrying", "Retrying"),
+                            ("succeeded", "Succeeded"),
+                            ("dead", "Dead"),
+                            ("cancelled", "Cancelled"),
+                            ("expired", "Expired"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
+                ("attempts", models.IntegerField(db_default=0)),
+                (
+                    "retries",
+                    models.IntegerField(db_default=0, help_text="Retries spent since it was submitted or replayed."),
+                ),
+                ("max_retries", models.IntegerField(null=True)),
+                ("cancel_requested", models.BooleanField(db_default=False)),
+                ("watched", models.BooleanField(db_default=False, help_text="Something follows from its success.")),
+                ("actor", taskhub.models.base.NameField(help_text="Who submitted it.", max_length=255)),
+                ("created_at", taskhub.models.base.MomentField()),
+                (
+                    "run_at",
+                    taskhub.models.base.MomentField(
+                        help_text="When it is due; empty while it waits for other tasks.", null=True
+                    ),
+                ),
+                ("expires_at", taskhub.models.base.MomentField(null=True)),
+                ("started_at", taskhub.models.base.MomentField(null=True)),
+                ("finished_at", taskhub.models.base.MomentField(null=True)),
+                ("stage", models.SmallIntegerField(db_default=0)),
+                ("lane", models.BigIntegerField(help_text="A hash of queue, tenant, type and priority.")),
+                ("place", taskhub.models.base.MomentField(help_text="Its order within stage and lane.")),
+                ("wake_at", taskhub.models.base.MomentField(null=True)),
+                (
+                    "counted",
+                    taskhub.models.base.NameField(
+                        db_default="", help_text="The status under which the counts hold it.", max_length=9
+                    ),
+                ),
+                ("token", models.BigIntegerField(null=True)),
+                ("claim", models.BigIntegerField(null=True)),
+                (
+                    "reruns",
+                    models.IntegerField(
+                        db_default=0, help_text="An interrupted attempt is retried while retries are below this."
+                    ),
+                ),
+                ("worker_id", models.BigIntegerField(null=True)),
+                ("worker", taskhub.models.base.NameField(db_default="", max_length=255)),
+                (
+                    "codec",
+                    taskhub.models.base.NameField(
+                        help_text="The serializer; empty for JSON that is checked against annotations.", max_length=64
+                    ),
+                ),
+                (
+                    "positional",
+                    models.IntegerField(help_text="How many of the payload's first entries are positional arguments."),
+                ),
+                ("idempotency_key", taskhub.models.base.UnicodeField(null=True)),
+                ("options", taskhub.models.base.UnicodeField(null=True)),
+                ("progress", taskhub.models.base.UnicodeField(null=True)),
+                ("error", taskhub.models.base.UnicodeField(null=True)),
+                ("payload", taskhub.models.base.UnicodeField()),
+                (
+                    "body",
+                    models.BinaryField(
+                        help_text="Celery's message body, where the payload is only a preview.", null=True
+                    ),
+                ),
+                ("result", taskhub.models.base.UnicodeField(null=True)),
+                (
+                    "result_body",
+                    models.BinaryField(help_text="The serialized result, where `result` is only a preview.", null=True),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["stage", "lane", "place", "id"], name="taskhub_task_lane"),
+                    models.Index(fields=["wake_at"], name="taskhub_task_wake"),
+                    models.Index(fields=["created_at"], name="taskhub_task_newest"),
+                    models.Index(fields=["tenant", "created_at"], name="taskhub_task_of_tenant"),
+                    models.Index(fields=["status", "tenant", "created_at"], name="taskhub_task_of_status"),
+                    models.Index(fields=["type", "tenant", "created_at"], name="taskhub_task_of_type"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "user",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="members", to="taskhub.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "prefix",
+                    taskhub.models.base.NameField(
+                        editable=False, help_text="The key's start, by which it is named.", max_length=16, unique=True
+                    ),
+                ),
+                (
+                    "digest",
+                    taskhub.models.base.NameField(
+                        editable=False, help_text="SHA-256; the key itself is not kept.", max_length=64, unique=True
+                    ),
+                ),
+                (
+                    "role",
+                    taskhub.models.base.NameField(
+                        choices=[("tenant", "Tenant"), ("operator", "Operator"), ("metrics", "Metrics")],
+                        default="tenant",
+                        max_length=8,
+                    ),
+                ),
+                ("label", taskhub.models.base.NameField(blank=True, default="", max_length=100)),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow, editable=False)),
+                (
+                    "expires_at",
+                    taskhub.models.base.MomentField(
+                        blank=True, help_text="When it stops working; set by revoking or rotating it.", null=True
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="keys",
+                        to="taskhub.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "API key",
+            },
+        ),
+    ]

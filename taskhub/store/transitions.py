@@ -1,0 +1,296 @@
+"""Every change of a task's state.
+
+Each is a conditional UPDATE, or an UPDATE of rows that it has locked and checked, with its audit trail in the same
+transaction. A change puts the row in Stage.CHANGED, where the dispatcher's tally finds it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from taskhub import clock
+from taskhub.backoff import Backoff
+from taskhub.models import WAITING, Attempt, DeadLetter, Event, Log, Stage, Task
+from taskhub.store import audit, counts, db, deaths, idempotency, ids, payloads, signals
+from taskhub.store.records import Claim, Failure, NewTask, Report, Retry, Submitted, Success
+
+_CHANGED = f"stage = {Stage.CHANGED}, wake_at = NULL"
+_UNCLAIMED = f"status = 'queued' AND stage = {Stage.SENT} AND token = %s"
+# Only the holder of the latest claim may record an attempt.
+FENCE = "status = 'running' AND claim = %s"
+
+
+def submit(tasks: Sequence[NewTask]) -> list[Submitted]:
+    """(new) → scheduled | queued. All or none, in the caller's transaction if there is one."""
+    if len(tasks) == 1 and tasks[0].idempotency_key is None:
+        _insert(tasks)
+        return [Submitted(tasks[0].id, False)]
+    if db.connection().in_atomic_block and any(task.idempotency_key is not None for task in tasks):
+        with db.atomic():  # a caller who catches a conflict must not keep the other keys
+            return _submit_once(tasks)
+    return _submit_once(tasks)
+
+
+@db.transactional
+def _submit_once(tasks: Sequence[NewTask]) -> list[Submitted]:
+    repeats = idempotency.reserve(tasks)
+    _insert([task for task in tasks if task.id not in repeats])
+    return [Submitted(repeats.get(task.id, task.id), task.id in repeats) for task in tasks]
+
+
+def _insert(tasks: Sequence[NewTask]) -> None:
+    now = clock.now()
+    rows = []
+    for t in tasks:
+        due = now if t.run_at is None else max(t.run_at, now)
+        status = "scheduled" if t.blocked or due > now else "queued"
+        lane = ids.lane(t.queue, t.tenant, t.type, t.priority)
+        options = payloads.dump(t.options) if t.options else None
+        rows.append((
+            t.id, t.tenant, t.type, t.queue, t.priority, status, t.max_retries, t.watched, t.actor, now,
+            None if t.blocked else due, t.expires_at, lane, due, t.codec, t.positional, t.idempotency_key, options,
+            t.payload, t.body,
+        ))  # fmt: skip
+    columns = (
+        "id, tenant, type, queue, priority, status, max_retries, watched, actor, created_at, "
+        "run_at, expires_at, lane, place, codec, positional, idempotency_key, options, payload, body"
+    )
+    db.insert("taskhub_task", columns, rows)
+
+
+def release(task_ids: Sequence[str], run_at: int | None = None) -> int:
+    """Give a due time to tasks that were submitted as `blocked`."""
+    return db.execute(
+        f"UPDATE {{by_id}} SET run_at = %s, {_CHANGED} WHERE status = 'scheduled' AND run_at IS NULL AND id IN (...)",
+        (run_at or clock.now(),),
+        task_ids,
+    )
+
+
+def promote(task_ids: Sequence[str]) -> int:
+    """scheduled | retrying → queued."""
+    return db.execute(
+        f"UPDATE {{by_id}} SET status = 'queued', {_CHANGED} WHERE status IN ('scheduled', 'retrying') AND id IN (...)",
+        ids=task_ids,
+    )
+
+
+def send(task_ids: Sequence[str], token: int) -> int:
+    """queued → sent. Only a message with this token can start them."""
+    return db.execute(
+        f"UPDATE {{by_id}} SET stage = {Stage.SENT}, token = %s, wake_at = NULL "
+        f"WHERE stage = {Stage.READY} AND id IN (...)",
+        (token,),
+        task_ids,
+    )
+
+
+def hand_back(task_ids: Sequence[str], token: int) -> int:
+    """sent → queued, at no charge."""
+    return db.execute(f"UPDATE {{by_id}} SET {_CHANGED} WHERE {_UNCLAIMED} AND id IN (...)", (token,), task_ids)
+
+
+def claim(task_ids: Sequence[str], claim: Claim) -> int:
+    """sent → running, if the worker still has its lease. Safe to repeat after an uncertain commit."""
+    return db.execute(
+        "UPDATE {by_id} SET status = 'running', attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
+        f"started_at = %s, progress = NULL WHERE (({_UNCLAIMED}) OR (status = 'running' AND claim = %s)) "
+        "AND EXISTS (SELECT 1 FROM taskhub_worker w WHERE w.id = %s) AND id IN (...)",
+        (
+            *(claim.attempt, claim.id, claim.reruns, claim.worker_id, claim.worker, clock.now()),
+            *(claim.token, claim.id, claim.worker_id),
+        ),
+        task_ids,
+    )
+
+
+@db.transactional
+def unclaim(task_ids: Sequence[str], claim_id: int) -> None:
+    """running → queued | cancelled, for members of a bundle that were claimed together and never started."""
+    tasks = _lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id)
+    for task in tasks:
+        task.attempts -= 1
+    _update(tasks, "status = 'queued', attempts = attempts - 1, started_at = NULL, worker = ''")
+    _finish([task for task in tasks if task.cancel_requested], "cancelled")
+
+
+@db.transactional
+def report(task_id: str, claim: Claim, report: Report) -> None:
+    """Save a running attempt's progress and log."""
+    if db.execute(
+        f"UPDATE {{by_id}} SET progress = %s WHERE {FENCE} AND id = %s", (report.progress, claim.id, task_id)
+    ):
+        audit.save_log(task_id, claim.attempt, report.log)
+
+
+def succeed(successes: Sequence[Success], claim: Claim, watched: bool = False) -> int:
+    """running → succeeded. It wins over a cancellation that was asked for meanwhile."""
+    if watched or any(success.report.log for success in successes):
+        return _succeed_and_follow(successes, claim)
+    return _succeed(successes, claim)
+
+
+def _succeed(successes: Sequence[Success], claim: Claim) -> int:
+    alike = defaultdict(list)
+    for success in successes:
+        alike[success.result, success.result_body, success.report.progress].append(success.task_id)
+    return sum(
+        db.execute(
+            f"UPDATE {{by_id}} SET status = 'succeeded', {_CHANGED}, error = NULL, finished_at = %s, "
+            f"result = %s, result_body = %s, progress = %s WHERE {FENCE} AND id IN (...)",
+            (clock.now(), *values, claim.id),
+            task_ids,
+        )
+        for values, task_ids in alike.items()
+    )
+
+
+@db.transactional
+def _succeed_and_follow(successes: Sequence[Success], claim: Claim) -> int:
+    won = [success for success in successes if _succeed([success], claim)]
+    for success in won:
+        audit.save_log(success.task_id, claim.attempt, success.report.log)
+    if watched := list(Task.objects.filter(id__in=[success.task_id for success in won], watched=True)):
+        signals.finished.send(Task, tasks=watched)
+    return len(won)
+
+
+@db.transactional
+def fail(
+    task_id: str, claim_id: int, failure: Failure, retry: Retry | None, report: Report | None = None
+) -> str | None:
+    """running → retrying | dead | cancelled. Returns the new status, or None if the claim no longer holds."""
+    for task in _lock([task_id], lambda task: task.status == "running" and task.claim == claim_id):
+        return _end_attempt(task, failure, retry, report)
+    return None
+
+
+@db.transactional
+def interrupt(
+    task_ids: Sequence[str], claim_id: int, failure: Failure, may_rerun: bool = True, report: Report | None = None
+) -> int:
+    """running → retrying | dead | cancelled, for attempts whose process is gone. They run again only where allowed."""
+    tasks = _lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id, wait=False)
+    for task in tasks:
+        retry = None
+        if len(tasks) > 1:  # claimed together, so nobody knows which was at fault; each now runs alone
+            retry = Retry(0, charged=False)
+        elif may_rerun and task.retries < task.reruns:
+            retry = Retry(Backoff(**(payloads.load(task.options) or {}).get("backoff", {})).wait(task.retries))
+        _end_attempt(task, failure, retry, report if len(tasks) == 1 else None)
+    return len(tasks)
+
+
+def _end_attempt(task: Task, failure: Failure, retry: Retry | None, report: Report | None) -> str:
+    audit.save_attempt(task, failure, report)
+    task.error = payloads.dump({**failure.summary(), **failure.extra})
+    progress = task.progress if report is None else report.progress
+    _update([task], "error = %s, progress = %s", task.error, progress)
+    if task.cancel_requested:
+        _finish([task], "cancelled")
+    elif retry is None:
+        deaths.record([task], failure)
+        _finish([task], "dead", detail=failure.summary())
+    else:
+        if retry.replacement:
+            _replace(task, retry.replacement)
+        due = clock.after(retry.wait)
+        _update([task], "status = 'retrying', retries = retries + %s, run_at = %s", int(retry.charged), due)
+        detail = {"waitSeconds": round(retry.wait, 3), "runAt": clock.to_datetime(due).isoformat()}
+        audit.record([task], "retrying", detail=detail)
+        return "retrying"
+    return task.status
+
+
+def _replace(task: Task, new: NewTask) -> None:
+    """Give a locked task other arguments, options, queue and priority."""
+    lane = ids.lane(new.queue, task.tenant, task.type, new.priority)
+    if lane != task.lane:
+        counts.remove([task])
+        task.counted = "moved" if task.counted else ""
+    _update(
+        [task],
+        "queue = %s, priority = %s, lane = %s, counted = %s, codec = %s, positional = %s, payload = %s, body = %s, "
+        "options = %s",
+        *(new.queue, new.priority, lane, task.counted, new.codec, new.positional, new.payload, new.body),
+        payloads.dump(new.options),
+    )
+
+
+@db.transactional
+def cancel(task_ids: Sequence[str], actor: str = "") -> list[str]:
+    """waiting → cancelled. A running task is flagged, for its worker to stop. Returns the ids of both kinds."""
+    tasks = _lock(task_ids, lambda task: task.status in (*WAITING, "running"))
+    _finish([task for task in tasks if task.status in WAITING], "cancelled", actor)
+    running = [task for task in tasks if task.status == "running" and not task.cancel_requested]
+    Task.objects.filter(id__in=[task.id for task in running]).update(cancel_requested=True)
+    audit.record(running, "cancel_requested", actor)
+    return [task.id for task in tasks]
+
+
+@db.transactional
+def expire(task_ids: Sequence[str]) -> int:
+    """waiting → expired."""
+    tasks = _lock(task_ids, lambda task: task.status in WAITING)
+    _finish(tasks, "expired")
+    return len(tasks)
+
+
+@db.transactional
+def replay(
+    task_ids: Sequence[str], actor: str = "", replacement: NewTask | None = None, among: Sequence[str] = ("dead",)
+) -> list[str]:
+    """dead (or another status `among` those given) → queued, with a fresh retry budget. Returns the ids replayed."""
+    tasks = _lock(task_ids, lambda task: task.status in among)
+    if replacement:
+        for task in tasks:
+            _replace(task, replacement)
+    _update(
+        tasks,
+        "status = 'queued', retries = 0, cancel_requested = %s, run_at = %s, expires_at = NULL, finished_at = NULL",
+        *(False, clock.now()),
+    )
+    DeadLetter.objects.filter(task_id__in=[task.id for task in tasks]).delete()
+    audit.record(tasks, "replayed", actor, {"edited": True} if replacement else None)
+    if tasks:
+        for task in tasks:
+            task.status = "queued"
+        signals.replayed.send(Task, tasks=tasks)
+    return [task.id for task in tasks]
+
+
+@db.transactional
+def delete(task_ids: Sequence[str], actor: str = "", among: Sequence[str] | None = None) -> list[str]:
+    """Remove tasks that are not running (or only those `among` some statuses), with their history."""
+    tasks = _lock(task_ids, lambda task: task.status != "running" and (among is None or task.status in among))
+    _finish([task for task in tasks if task.status in WAITING], "cancelled", actor)  # so that nothing waits for them
+    gone = [task.id for task in tasks]
+    if gone:
+        signals.deleted.send(Task, task_ids=gone)
+        counts.remove(tasks)
+        idempotency.outlive(tasks)
+        for table in (Attempt, Event, Log, DeadLetter):
+            db.execute(f"DELETE FROM {table._meta.db_table} WHERE task_id IN (...)", ids=gone)
+        db.execute("DELETE FROM taskhub_task WHERE id IN (...)", ids=gone)
+    return gone
+
+
+def _lock(task_ids: Sequence[str], eligible: Callable[[Task], bool], wait: bool = True) -> list[Task]:
+    # By primary key alone: a condition on status could lead the server to lock along another index.
+    rows = Task.objects.filter(id__in=task_ids).defer("payload", "body", "result", "result_body").order_by("id")
+    return [task for task in rows.select_for_update(skip_locked=not wait) if eligible(task)]
+
+
+def _update(tasks: Sequence[Task], assignments: str, *params: Any) -> None:
+    if tasks:
+        db.execute(f"UPDATE {{by_id}} SET {assignments}, {_CHANGED} WHERE id IN (...)", params, [t.id for t in tasks])
+
+
+def _finish(tasks: Sequence[Task], status: str, actor: str = "", detail: dict[str, Any] | None = None) -> None:
+    if tasks:
+        now = clock.now()
+        _update(tasks, "status = %s, finished_at = %s", status, now)
+        for task in tasks:
+            task.status, task.finished_at = status, clock.to_datetime(now)
+        audit.record(tasks, status, actor, detail)
+        signals.finished.send(Task, tasks=tasks)

@@ -1,0 +1,1 @@
+"""Runs real taskhub processes for tests."""
