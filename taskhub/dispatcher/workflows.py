@@ -1,0 +1,3 @@
+from taskhub.dispatcher.upkeep import Duty
+
+DUTIES: list[Duty] = []
