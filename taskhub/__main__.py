@@ -1,3 +1,3 @@
 from taskhub.cli import main
 
-main()
+main(prog_name="taskhub")

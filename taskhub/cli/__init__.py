@@ -1,39 +1,45 @@
-"""The `taskhub` command."""
+"""The `taskhub` command. It imports only the module of the command that was asked for."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
 
 import click
 
-from taskhub import standalone
+import taskhub
+from taskhub.cli import commands, project
+from taskhub.cli.exits import Exit, Failure
+from taskhub.errors import TaskhubError, suggestion
 
 
-@click.group()
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__) if module.name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in (names := self.list_commands(ctx)):
+            ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, names)}")
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(Exit.INTERRUPTED)
+        except TaskhubError as error:
+            raise Failure(str(error), Exit.REFUSED) from error
+        except Exception as error:
+            if failure := project.explain(error):
+                raise failure from error
+            raise
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(taskhub.__version__, prog_name="taskhub")
 def main() -> None:
-    """Durable background tasks."""
-    standalone.setup()
+    """Durable background tasks. Start with `taskhub dev`.
 
-
-@main.command()
-def migrate() -> None:
-    """Create or upgrade the tables."""
-    from django.core.management import call_command
-
-    call_command("migrate", interactive=False, verbosity=0)
-
-
-@main.command()
-def dispatcher() -> None:
-    """Send due tasks to the broker."""
-    from taskhub.dispatcher import process
-
-    process.run()
-
-
-@main.command(context_settings={"ignore_unknown_options": True})
-@click.argument("options", nargs=-1, type=click.UNPROCESSED)
-def worker(options: tuple[str, ...]) -> None:
-    """Run tasks. Takes Celery's worker options."""
-    from django.conf import settings
-
-    from taskhub.celery.decorator import installed_app
-
-    level = settings.TASKHUB_LOG_LEVEL
-    installed_app().worker_main(["worker", "--without-mingle", "--without-gossip", "-l", level, *options])
+    Commands use the database directly, or HTTP if TASKHUB_URL and TASKHUB_API_KEY are set.
+    """
+    project.read_env()

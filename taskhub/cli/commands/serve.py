@@ -1,0 +1,22 @@
+import click
+
+from taskhub.cli import output, project
+from taskhub.cli.exits import Exit, Failure
+
+
+@click.command()
+@click.option("--bind", default="127.0.0.1:8080", show_default=True, metavar="HOST:PORT")
+def command(bind: str) -> None:
+    """Serve the API, the dashboard and the admin."""
+    project.setup()
+    project.load_types()
+    try:
+        project.check_database()
+    except Failure as failure:
+        if failure.exit_code != Exit.UNAVAILABLE:
+            raise
+        output.note(f"{failure.message} Serving all the same, so that /health can say so.")
+    project.disconnect()
+    from taskhub.standalone.server import serve
+
+    serve(bind)

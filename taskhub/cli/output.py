@@ -1,0 +1,64 @@
+"""Printing. Whatever a user wrote stays text: no control character reaches the terminal."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+_CELL_WIDTH = 100
+
+
+def plain(value: Any) -> str:
+    """A value on one line, with escapes in place of what is not printable."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def line(text: str) -> None:
+    click.echo(plain(text))
+
+
+def note(text: str) -> None:
+    """A remark for the person, kept out of what a script captures."""
+    click.echo(plain(text), err=True)
+
+
+def data(value: Any) -> None:
+    """One JSON value on one line."""
+    click.echo(json.dumps(value, default=str))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "None.") -> None:
+    cells = [[_cell(value) for value in row] for row in rows]
+    if not cells:
+        note(empty)
+        return
+    cells.insert(0, [heading.upper() for heading in headings])
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def _cell(value: Any) -> str:
+    text = "-" if value is None or value == "" else plain(value)
+    return text if len(text) <= _CELL_WIDTH else f"{text[: _CELL_WIDTH - 3]}..."
+
+
+def facts(values: Mapping[str, Any]) -> None:
+    """Named values, one on each line. Those that are None are left out."""
+    width = max(map(len, values))
+    for name, value in values.items():
+        if value is not None:
+            click.echo(f"{click.style(name.ljust(width), bold=True)}  {plain(value)}")
+
+
+def moment(iso: str | None) -> str | None:
+    """A time from the API, which is in UTC, to the second."""
+    return iso and f"{iso[:19]}Z"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
