@@ -5,6 +5,7 @@ from django.db import migrations, models
 
 import taskhub.clock
 import taskhub.models.base
+import taskhub.models.schedules
 
 
 class Migration(migrations.Migration):
@@ -42,6 +43,48 @@ class Migration(migrations.Migration):
                 ("type", taskhub.models.base.NameField(max_length=255)),
                 ("priority", models.SmallIntegerField()),
                 ("n", models.BigIntegerField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="DeadLetterJob",
+            fields=[
+                ("id", taskhub.models.base.NameField(max_length=36, primary_key=True, serialize=False)),
+                (
+                    "tenant",
+                    taskhub.models.base.NameField(
+                        help_text="Empty if it spans every tenant.", max_length=64, null=True
+                    ),
+                ),
+                (
+                    "action",
+                    taskhub.models.base.NameField(choices=[("replay", "Replay"), ("purge", "Purge")], max_length=6),
+                ),
+                (
+                    "status",
+                    taskhub.models.base.NameField(
+                        choices=[("running", "Running"), ("finished", "Finished"), ("cancelled", "Cancelled")],
+                        default="running",
+                        max_length=9,
+                    ),
+                ),
+                ("last_letter", models.BigIntegerField(help_text="It takes no dead letter with a higher id.")),
+                ("total", models.IntegerField()),
+                ("done", models.IntegerField(default=0)),
+                ("rate", taskhub.models.base.NameField(default="", max_length=32)),
+                (
+                    "due_at",
+                    taskhub.models.base.MomentField(
+                        default=taskhub.clock.utcnow, help_text="When its rate allows the next task."
+                    ),
+                ),
+                ("actor", taskhub.models.base.NameField(max_length=255)),
+                ("cancelled_by", taskhub.models.base.NameField(default="", max_length=255)),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow)),
+                ("finished_at", taskhub.models.base.MomentField(db_index=True, null=True)),
+                ("filters", taskhub.models.base.UnicodeField(help_text="A JSON object.")),
             ],
             options={
                 "abstract": False,
@@ -112,23 +155,6 @@ class Migration(migrations.Migration):
                 ("task_id", taskhub.models.base.NameField(max_length=255)),
                 ("attempt", models.IntegerField()),
                 ("text", taskhub.models.base.UnicodeField()),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="Outbox",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("tenant", taskhub.models.base.NameField(max_length=64)),
-                ("exchange", taskhub.models.base.NameField(max_length=255)),
-                ("routing_key", taskhub.models.base.NameField(max_length=255)),
-                ("message_id", taskhub.models.base.NameField(max_length=255)),
-                ("content_type", taskhub.models.base.NameField(max_length=255)),
-                ("created_at", taskhub.models.base.MomentField()),
-                ("headers", taskhub.models.base.UnicodeField(default="{}")),
-                ("body", models.BinaryField()),
             ],
             options={
                 "abstract": False,
@@ -277,22 +303,132 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="DeadLetter",
             fields=[
-                ("task_id", taskhub.models.base.NameField(max_length=255, primary_key=True, serialize=False)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task_id", taskhub.models.base.NameField(max_length=255, unique=True)),
                 ("tenant", taskhub.models.base.NameField(max_length=64)),
                 ("type", taskhub.models.base.NameField(max_length=255)),
                 ("queue", taskhub.models.base.NameField(max_length=200)),
+                ("lane", models.BigIntegerField(default=0)),
                 ("cause", taskhub.models.base.NameField(max_length=16)),
                 (
                     "group",
                     taskhub.models.base.NameField(help_text="A fingerprint of the type and the error.", max_length=16),
                 ),
+                (
+                    "rounds",
+                    models.IntegerField(default=0, help_text="Replays by policy since a person last replayed it."),
+                ),
                 ("died_at", taskhub.models.base.MomentField()),
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["tenant", "died_at"], name="taskhub_dead_of_tenant"),
+                    models.Index(fields=["tenant", "id"], name="taskhub_dead_of_tenant"),
                     models.Index(fields=["group", "tenant", "died_at"], name="taskhub_dead_of_group"),
-                    models.Index(fields=["died_at"], name="taskhub_dead_newest"),
+                    models.Index(fields=["lane", "id"], name="taskhub_dead_of_lane"),
+                    models.Index(fields=["lane", "rounds", "died_at"], name="taskhub_dead_due"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="DeadLetterRule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", taskhub.models.base.NameField(choices=[("queue", "Queue"), ("type", "Type")], max_length=8)),
+                ("name", taskhub.models.base.NameField(max_length=255)),
+                ("policy", taskhub.models.base.UnicodeField(help_text="A DeadLetterPolicy, as JSON.")),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("kind", "name"), name="taskhub_dead_rule_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="KeptMessage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("exchange", taskhub.models.base.NameField(max_length=255)),
+                ("routing_key", taskhub.models.base.NameField(max_length=255)),
+                ("message_id", taskhub.models.base.NameField(max_length=255)),
+                ("content_type", taskhub.models.base.NameField(max_length=255)),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow)),
+                ("headers", taskhub.models.base.UnicodeField(default="{}")),
+                ("body", models.BinaryField()),
+                (
+                    "reason",
+                    taskhub.models.base.NameField(
+                        choices=[("unroutable", "Unroutable"), ("refused", "Refused"), ("invalid", "Invalid")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "size",
+                    models.BigIntegerField(
+                        help_text="Of the whole body, in bytes. Only the start of a huge one is kept."
+                    ),
+                ),
+                (
+                    "type",
+                    taskhub.models.base.NameField(
+                        default="", help_text="For an incoming message, the type that it was meant for.", max_length=255
+                    ),
+                ),
+                ("detail", taskhub.models.base.UnicodeField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["tenant", "id"], name="taskhub_kept_of_tenant"),
+                    models.Index(fields=["reason", "exchange", "tenant"], name="taskhub_kept_counted"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Outbox",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("exchange", taskhub.models.base.NameField(max_length=255)),
+                ("routing_key", taskhub.models.base.NameField(max_length=255)),
+                ("message_id", taskhub.models.base.NameField(max_length=255)),
+                ("content_type", taskhub.models.base.NameField(max_length=255)),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow)),
+                ("headers", taskhub.models.base.UnicodeField(default="{}")),
+                ("body", models.BinaryField()),
+                ("refusals", models.IntegerField(default=0)),
+                (
+                    "retry_at",
+                    models.BigIntegerField(default=0, help_text="After a refusal, when to try again, in microseconds."),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["exchange", "retry_at", "id"], name="taskhub_outbox_turn")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Subscription",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("exchange", taskhub.models.base.NameField(max_length=255)),
+                (
+                    "keys",
+                    models.JSONField(
+                        default=list, help_text="Routing patterns. With none, it is being drained and removed."
+                    ),
+                ),
+                ("bound", models.JSONField(default=list, help_text="The patterns that the broker is known to have.")),
+                (
+                    "into",
+                    taskhub.models.base.NameField(
+                        default="", help_text="The parameter that takes the whole body, if any.", max_length=255
+                    ),
+                ),
+                ("declared", models.BooleanField(default=False, help_text="It comes from code.")),
+                ("error", taskhub.models.base.UnicodeField(default="", help_text="Why the broker refused it.")),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("exchange", "type", "tenant"), name="taskhub_subscribed_once")
                 ],
             },
         ),
@@ -466,6 +602,126 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "API key",
+            },
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                (
+                    "id",
+                    taskhub.models.base.NameField(
+                        default=taskhub.models.schedules.new_id,
+                        editable=False,
+                        max_length=36,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "name",
+                    taskhub.models.base.NameField(
+                        max_length=200,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A\\w[\\w .:@+-]*\\Z",
+                                "Use letters, digits, spaces and ._-:@+, starting with a letter.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "cron",
+                    taskhub.models.base.NameField(
+                        blank=True, default="", help_text="Five fields, such as 0 6 * * mon-fri.", max_length=255
+                    ),
+                ),
+                (
+                    "every",
+                    models.PositiveIntegerField(
+                        blank=True, help_text="Seconds between runs, in place of cron.", null=True
+                    ),
+                ),
+                ("timezone", taskhub.models.base.NameField(default="UTC", max_length=64)),
+                (
+                    "task",
+                    taskhub.models.base.UnicodeField(
+                        help_text='A submission in JSON, such as {"type": "add", "payload": {"a": 1, "b": 2}}.'
+                    ),
+                ),
+                (
+                    "missed",
+                    taskhub.models.base.NameField(
+                        choices=[("once", "Once"), ("skip", "Skip"), ("all", "All")],
+                        default="once",
+                        help_text="What to do about runs over a minute late.",
+                        max_length=4,
+                    ),
+                ),
+                (
+                    "overlap",
+                    taskhub.models.base.NameField(
+                        choices=[("allow", "Allow"), ("skip", "Skip")],
+                        default="allow",
+                        help_text="What to do while the last run is unfinished.",
+                        max_length=5,
+                    ),
+                ),
+                ("paused", models.BooleanField(default=False)),
+                ("declared", models.BooleanField(default=False, editable=False, help_text="It comes from code.")),
+                (
+                    "public",
+                    models.BooleanField(
+                        default=False, editable=False, help_text="Its type was public when it was saved."
+                    ),
+                ),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow, editable=False)),
+                ("next_run_at", taskhub.models.base.MomentField(editable=False, null=True)),
+                (
+                    "wake_at",
+                    taskhub.models.base.MomentField(
+                        db_index=True, editable=False, help_text="Later than the next run after an error.", null=True
+                    ),
+                ),
+                ("last_run_at", taskhub.models.base.MomentField(editable=False, null=True)),
+                ("last_task_id", taskhub.models.base.NameField(default="", editable=False, max_length=255)),
+                (
+                    "skipped",
+                    models.IntegerField(default=0, editable=False, help_text="Runs left out because of overlap."),
+                ),
+                (
+                    "error",
+                    taskhub.models.base.UnicodeField(
+                        default="", editable=False, help_text="Why its next run is overdue."
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        default="default",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="schedules",
+                        to="taskhub.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("tenant", "name"), name="taskhub_schedule_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("exchange", taskhub.models.base.NameField(max_length=255)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="grants", to="taskhub.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("tenant", "exchange"), name="taskhub_grant_once")],
             },
         ),
     ]
