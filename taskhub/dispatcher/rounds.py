@@ -34,7 +34,7 @@ class Rounds(Service):
         self._selection = Selection(self._flights, self._throttle, self._durations)
         self._capacity = Capacity([])
         self._term: tuple[int | None, int] | None = None
-        self._after_lane = -1
+        self._after_lane = self._revision = -1
         self._next_wake: int | None = None
         self._flying = False
         self._active_at = self._refreshed_at = self._reloaded_at = 0.0
@@ -60,8 +60,7 @@ class Rounds(Service):
         due = self._next_wake is not None and self._next_wake <= clock.now()
         paced = self._selection.ready.queues and any(limit.rate for limit in self._throttle.limits.values())
         if refresh or reload:
-            workers = leases.live_workers()
-            self._capacity, self._throttle.limits, self._refreshed_at = Capacity(workers), limits.current(workers), now
+            self._refresh()
         if changed or refresh or reload or due or paced:
             picked = self.leadership.transaction(lambda: self._round(due, reload))
             for each in picked:
@@ -77,6 +76,11 @@ class Rounds(Service):
             return _BACKLOG_POLL_SECONDS
         return _ALERT_POLL_SECONDS if now - self._active_at < _ALERT_FOR_SECONDS else _IDLE_POLL_SECONDS
 
+    def _refresh(self) -> None:
+        workers = leases.live_workers()
+        self._capacity, self._throttle.limits = Capacity(workers), limits.current(workers)
+        self._refreshed_at = time.monotonic()
+
     def _round(self, due: bool, reload: bool) -> list[Picked]:
         # A deadlock starts the round again, with the cache of ready tasks already changed.
         reload, self._reloaded_at, reloaded_at = reload or not self._reloaded_at, 0, self._reloaded_at
@@ -90,6 +94,9 @@ class Rounds(Service):
         in_flight = backlog.in_flight()
         if reload:
             self._selection.ready.reload(in_flight)
+        if self._selection.ready.queues and self._revision != (revision := limits.revision()):
+            self._refresh()
+            self._revision = revision
         stranded = flights.stranded(in_flight, self._capacity, self._throttle)
         for message in stranded:
             transitions.hand_back(backlog.unclaimed(message), message.token)

@@ -31,6 +31,7 @@ class Leader(Model):
     name = NameField(max_length=255, default="")
     seen_at = MomentField(null=True)
     broker_up = models.BooleanField(default=False)
+    limits_revision = models.BigIntegerField(default=0, help_text="Raised when a pause or a limit changes.")
 
 
 class Control(Model):

@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from django.db import transaction
 from django.db.models import Q
+from django.db.models.signals import post_delete, post_save
+from django.dispatch import receiver
 
 from taskhub.models import Control, Tenant
 from taskhub.rates import Rate
+from taskhub.store import db
 from taskhub.store.leases import LiveWorker
 
 Scope = tuple[str, str]  # ("tenant" | "queue" | "type", its name)
@@ -43,3 +47,16 @@ def current(workers: Iterable[LiveWorker]) -> dict[Scope, Limit]:
             Rate.parse(rate).per_second if rate else declared.rate,
         )
     return {scope: limit for scope, limit in limits.items() if limit != Limit()}
+
+
+def revision() -> int:
+    """Changes whenever a tenant or a control is saved, so that a pause holds from the next task on."""
+    return int(db.query("SELECT limits_revision FROM taskhub_leader WHERE id = 1")[0][0])
+
+
+@receiver([post_save, post_delete], sender=Tenant)
+@receiver([post_save, post_delete], sender=Control)
+def _revise(using: str, **_: Any) -> None:
+    # After the commit: the dispatcher would wait for as long as the caller's transaction held this row.
+    sql = "UPDATE taskhub_leader SET limits_revision = limits_revision + 1"
+    transaction.on_commit(lambda: db.execute(sql), using, robust=True)

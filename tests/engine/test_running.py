@@ -9,10 +9,11 @@ from django.db import transaction
 from taskhub import IdempotencyConflict, PermanentError
 from taskhub.broker import topology
 from taskhub.celery import submissions
-from taskhub.models import DeadLetter, Task
-from taskhub.store import audit, transitions
+from taskhub.models import DeadLetter, Status, Task
+from taskhub.store import audit, counts, transitions
 from tasks import add, demo
 from tests.servers import wait_for
+from tests.task_types import engine
 from tests.task_types.basic import crash, echo, fail, mark
 
 
@@ -140,3 +141,25 @@ def test_a_running_task_can_be_cancelled(system):
     transitions.cancel([result.id])
     system.wait(result)
     assert system.story(result) == ["submitted", "started", "cancel_requested", "failed", "cancelled"]
+
+
+@pytest.mark.parametrize(("error", "expected"), [("key", [1, 2]), ("value", []), ("permanent", [])])
+def test_celerys_autoretry_options_choose_the_errors_and_the_waits(system, error, expected):
+    assert waits(system, engine.autoretry.delay(error)) == pytest.approx(expected, abs=0.5)
+
+
+def test_a_type_has_its_own_backoff(system):
+    assert waits(system, engine.own_backoff.delay()) == [0.01, 0.03, 0.09]
+
+
+def test_a_retry_may_change_arguments_queue_and_priority(system):
+    result = engine.countdown.delay(2)
+    assert result.get(timeout=30) == 2
+    row = system.wait(result)
+    assert (row.queue, row.priority, row.attempts) == ("engine.mail", 9, 3)
+    assert counts.grouped(["type"])["engine.countdown",] == dict.fromkeys(Status.values, 0) | {"succeeded": 1}
+
+
+def test_a_worker_without_a_queue_list_takes_the_queues_that_types_name(system):
+    row = system.wait(engine.mail.delay())
+    assert (row.status, row.queue, row.priority) == ("succeeded", "engine.mail", 7)
