@@ -138,6 +138,10 @@ class Migration(migrations.Migration):
                 ("name", taskhub.models.base.NameField(default="", max_length=255)),
                 ("seen_at", taskhub.models.base.MomentField(null=True)),
                 ("broker_up", models.BooleanField(default=False)),
+                (
+                    "limits_revision",
+                    models.BigIntegerField(default=0, help_text="Raised when a pause or a limit changes."),
+                ),
             ],
             options={
                 "abstract": False,
