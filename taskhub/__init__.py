@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from taskhub.backoff import Backoff as Backoff
     from taskhub.celery.context import current as current
+    from taskhub.celery.declarations import schedule as schedule
+    from taskhub.celery.declarations import subscribe as subscribe
     from taskhub.celery.decorator import task as task
     from taskhub.celery.install import install as install
     from taskhub.celery.messages import publish as publish
+    from taskhub.dead_letter_policy import DeadLetterPolicy as DeadLetterPolicy
     from taskhub.errors import IdempotencyConflict as IdempotencyConflict
     from taskhub.errors import InvalidInput as InvalidInput
     from taskhub.errors import PermanentError as PermanentError
@@ -19,6 +22,7 @@ __version__ = "0.1.0"
 # Loaded on first use: a host imports this package before Django is set up, and the CLI must start quickly.
 _PUBLIC = {
     "Backoff": "taskhub.backoff",
+    "DeadLetterPolicy": "taskhub.dead_letter_policy",
     "IdempotencyConflict": "taskhub.errors",
     "InvalidInput": "taskhub.errors",
     "PermanentError": "taskhub.errors",
@@ -26,6 +30,8 @@ _PUBLIC = {
     "current": "taskhub.celery.context",
     "install": "taskhub.celery.install",
     "publish": "taskhub.celery.messages",
+    "schedule": "taskhub.celery.declarations",
+    "subscribe": "taskhub.celery.declarations",
     "task": "taskhub.celery.decorator",
 }
 

@@ -17,6 +17,7 @@ from django.core.exceptions import ImproperlyConfigured
 from taskhub.backoff import Backoff
 from taskhub.celery import types
 from taskhub.celery.types import Declared
+from taskhub.dead_letter_policy import DeadLetterPolicy
 from taskhub.errors import suggestion
 
 P = ParamSpec("P")
@@ -70,6 +71,8 @@ def task(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 def _declare(function: Callable[..., Any], options: dict[str, Any]) -> Declared:
     if isinstance(options.get("backoff"), dict):
         options["backoff"] = Backoff(**options["backoff"])
+    if options.get("dead_letters") is not None:
+        options["dead_letters"] = DeadLetterPolicy.model_validate(options["dead_letters"])
     secret = options.get("secret", ())
     options["secret"] = (secret,) if isinstance(secret, str) else tuple(secret)
     declared = Declared(**options)

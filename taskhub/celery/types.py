@@ -11,6 +11,7 @@ from celery.utils.time import rate
 from taskhub import conf
 from taskhub.backoff import Backoff
 from taskhub.celery.arguments import Arguments
+from taskhub.dead_letter_policy import DeadLetterPolicy
 from taskhub.errors import InvalidInput, suggestion
 
 RUN = "taskhub.run"
@@ -28,6 +29,7 @@ class Declared:
     backoff: Backoff | None = None
     concurrency: int | None = None
     keep: timedelta | None = None
+    dead_letters: DeadLetterPolicy | None = None
     secret: tuple[str, ...] = ()
     queue: str | None = None
     queue_from: str | None = None
