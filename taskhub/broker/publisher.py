@@ -17,6 +17,14 @@ class Unconfirmed(Exception):
     """The broker refused a message, is blocked by an alarm, or did not answer in time."""
 
 
+class Refused(Unconfirmed):
+    """The broker answered for every message, and refused some. The connection can still be used."""
+
+    def __init__(self, refused: list[int], unrouted: list[int]) -> None:
+        super().__init__("The broker refused a message.")
+        self.refused, self.unrouted = refused, unrouted
+
+
 class Publisher:
     """One connection, for one thread. After any error, close it and make another: confirms can no longer be matched."""
 
@@ -30,6 +38,7 @@ class Publisher:
         self._declared: set[Queue | Exchange] = set()
         self._unconfirmed: set[int] = set()
         self._returned: set[int] = set()
+        self._refused: set[int] = set()
         self._serial = 0
         self._refusal = ""
         try:
@@ -54,6 +63,7 @@ class Publisher:
         """Return, once the broker has confirmed them all, the positions of those that reached no queue."""
         first = self._serial + 1
         self._returned.clear()
+        self._refused.clear()
         for message in messages:
             if message.declare:
                 self.declare(message.declare)
@@ -77,7 +87,10 @@ class Publisher:
                 raise Unconfirmed(f"The broker confirmed nothing for {DEADLINE_SECONDS} s.") from None
         if self._refusal:
             raise Unconfirmed(self._refusal)
-        return sorted(serial - first for serial in self._returned)
+        unrouted = sorted(serial - first for serial in self._returned)
+        if self._refused:
+            raise Refused(sorted(serial - first for serial in self._refused), unrouted)
+        return unrouted
 
     def ping(self) -> None:
         """Raise unless the broker takes and confirms a message. This one goes to no queue."""
@@ -92,7 +105,8 @@ class Publisher:
         self._unconfirmed -= {n for n in self._unconfirmed if n <= serial} if multiple else {serial}
 
     def _refuse(self, serial: int, multiple: bool) -> None:
-        self._refusal = "The broker refused a message."
+        self._refused |= {n for n in self._unconfirmed if n <= serial} if multiple else {serial}
+        self._confirm(serial, multiple)
 
     def _block(self, reason: str) -> None:
         self._refusal = f"The broker is blocked: {reason}."
