@@ -191,6 +191,31 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="StoredFile",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "task_id",
+                    taskhub.models.base.NameField(
+                        db_index=True, help_text="Empty once it is due for removal.", max_length=255, null=True
+                    ),
+                ),
+                ("name", taskhub.models.base.NameField(max_length=200)),
+                (
+                    "path",
+                    taskhub.models.base.NameField(
+                        help_text="Where the storage keeps it. No part of it comes from the name.", max_length=255
+                    ),
+                ),
+                ("size", models.BigIntegerField(help_text="Empty until it is written whole.", null=True)),
+                ("content_type", taskhub.models.base.NameField(max_length=255)),
+                ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Tenant",
             fields=[
                 (
@@ -343,6 +368,18 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("kind", "name"), name="taskhub_dead_rule_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="FeedEntry",
+            fields=[
+                ("task_id", taskhub.models.base.NameField(max_length=255, primary_key=True, serialize=False)),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("created_at", taskhub.models.base.MomentField(db_index=True)),
+                ("content", taskhub.models.base.UnicodeField()),
+            ],
+            options={
+                "indexes": [models.Index(fields=["tenant", "created_at", "task_id"], name="taskhub_feed_of_tenant")],
             },
         ),
         migrations.CreateModel(
@@ -535,6 +572,27 @@ class Migration(migrations.Migration):
                     models.Index(fields=["status", "tenant", "created_at"], name="taskhub_task_of_status"),
                     models.Index(fields=["type", "tenant", "created_at"], name="taskhub_task_of_type"),
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="WebhookSecret",
+            fields=[
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="taskhub.tenant",
+                    ),
+                ),
+                ("secret", taskhub.models.base.NameField(max_length=64)),
+                ("previous", taskhub.models.base.NameField(default="", max_length=64)),
+                ("previous_expires_at", taskhub.models.base.MomentField(null=True)),
+            ],
+            options={
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
