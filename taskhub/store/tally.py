@@ -10,7 +10,7 @@ from taskhub.store import counts, db, payloads, signals
 from taskhub.store.counts import Lane
 
 BATCH = 1000
-_ANNOUNCED_PER_TENANT = 100
+ANNOUNCED_PER_TENANT = 100
 
 _TIMED = "CASE WHEN run_at IS NULL OR expires_at < run_at THEN expires_at ELSE run_at END"
 # For each status: its stage, and when the dispatcher must look at the row again.
@@ -78,5 +78,5 @@ def _announce(rows: Sequence[Changed]) -> None:
     by_tenant = defaultdict(list)
     for row in rows:
         by_tenant[row.lane.tenant].append(row.id)
-    latest = {tenant: task_ids[-_ANNOUNCED_PER_TENANT:] for tenant, task_ids in by_tenant.items()}
+    latest = {tenant: task_ids[-ANNOUNCED_PER_TENANT:] for tenant, task_ids in by_tenant.items()}
     db.insert("taskhub_change", "at, tasks", [(clock.now(), payloads.dump(latest))])
