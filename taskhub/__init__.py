@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from taskhub.backoff import Backoff as Backoff
+    from taskhub.builtin.files import FileName as FileName
+    from taskhub.builtin.files import save_file as save_file
     from taskhub.celery.context import current as current
     from taskhub.celery.declarations import schedule as schedule
     from taskhub.celery.declarations import subscribe as subscribe
@@ -23,6 +25,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "Backoff": "taskhub.backoff",
     "DeadLetterPolicy": "taskhub.dead_letter_policy",
+    "FileName": "taskhub.builtin.files",
     "IdempotencyConflict": "taskhub.errors",
     "InvalidInput": "taskhub.errors",
     "PermanentError": "taskhub.errors",
@@ -30,6 +33,7 @@ _PUBLIC = {
     "current": "taskhub.celery.context",
     "install": "taskhub.celery.install",
     "publish": "taskhub.celery.messages",
+    "save_file": "taskhub.builtin.files",
     "schedule": "taskhub.celery.declarations",
     "subscribe": "taskhub.celery.declarations",
     "task": "taskhub.celery.decorator",

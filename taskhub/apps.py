@@ -7,7 +7,13 @@ from django.db.models.signals import post_migrate
 from taskhub import conf
 
 # Modules that react to the store's signals. Every process loads them, since any process may finish a task.
-RECEIVERS = ["taskhub.builtin.callbacks", "taskhub.celery.receivers", "taskhub.store.limits", "taskhub.store.stats"]
+RECEIVERS = [
+    "taskhub.builtin.callbacks",
+    "taskhub.celery.receivers",
+    "taskhub.store.files",
+    "taskhub.store.limits",
+    "taskhub.store.stats",
+]
 
 
 class TaskhubConfig(AppConfig):

@@ -6,7 +6,7 @@ import threading
 
 from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
-from taskhub.dispatcher import dead_letters, retention, schedules, stats, workflows
+from taskhub.dispatcher import dead_letters, outputs, retention, schedules, stats, workflows
 from taskhub.dispatcher.courier import Courier
 from taskhub.dispatcher.leadership import Leadership
 from taskhub.dispatcher.relay import Relay
@@ -27,6 +27,7 @@ def duties() -> list[Duty]:
         Duty(retention.forget_keys, 60),
         Duty(retention.forget_changes, 10),
         *dead_letters.DUTIES,
+        *outputs.DUTIES,
         *schedules.DUTIES,
         *stats.DUTIES,
         *workflows.DUTIES,

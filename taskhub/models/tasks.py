@@ -84,7 +84,7 @@ class Task(Model):
             models.Index(name="taskhub_task_lane", fields=["stage", "lane", "place", "id"]),
             models.Index(name="taskhub_task_wake", fields=["wake_at"]),
             models.Index(name="taskhub_task_newest", fields=["created_at"]),
-            models.Index(name="taskhub_task_of_tenant", fields=["tenant", "created_at"]),
+            models.Index(name="taskhub_task_of_tenant", fields=["tenant", "created_at", "id"]),
             models.Index(name="taskhub_task_of_status", fields=["status", "tenant", "created_at"]),
             models.Index(name="taskhub_task_of_type", fields=["type", "tenant", "created_at"]),
         ]

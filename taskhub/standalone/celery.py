@@ -20,7 +20,7 @@ if os.getcwd() not in sys.path:
 app = Celery("taskhub")
 app.conf.update(
     broker_heartbeat=10,
-    imports=settings.TASKHUB_MODULES or (["tasks"] if find_spec("tasks") else []),
+    imports=[*(settings.TASKHUB_MODULES or (["tasks"] if find_spec("tasks") else [])), "taskhub.builtin.types"],
     task_default_queue="default",
     worker_hijack_root_logger=False,
     worker_redirect_stdouts_level="INFO",

@@ -36,6 +36,7 @@ _DIALECTS = {
         "now": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))",
         "by_id": "taskhub_task FORCE INDEX (PRIMARY)",
         "by_lane": "taskhub_task FORCE INDEX (taskhub_task_lane)",
+        "by_tenant": "taskhub_task FORCE INDEX (taskhub_task_of_tenant)",
         "by_wake": "taskhub_task FORCE INDEX (taskhub_task_wake)",
         "ignore": "ON DUPLICATE KEY UPDATE {0} = {0}",
         "upsert": "ON DUPLICATE KEY UPDATE",
@@ -46,7 +47,7 @@ _DIALECTS = {
         **_STANDARD_UPSERT,
         "share": "FOR SHARE",
         "now": "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)",
-        **dict.fromkeys(("by_id", "by_lane", "by_wake"), "taskhub_task"),
+        **dict.fromkeys(("by_id", "by_lane", "by_tenant", "by_wake"), "taskhub_task"),
     },
     "sqlite": {
         **_STANDARD_UPSERT,
@@ -54,6 +55,7 @@ _DIALECTS = {
         "now": "CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER)",
         "by_id": "taskhub_task INDEXED BY sqlite_autoindex_taskhub_task_1",
         "by_lane": "taskhub_task INDEXED BY taskhub_task_lane",
+        "by_tenant": "taskhub_task INDEXED BY taskhub_task_of_tenant",
         "by_wake": "taskhub_task INDEXED BY taskhub_task_wake",
     },
 }
