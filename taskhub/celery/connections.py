@@ -2,7 +2,8 @@
 
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from celery import Celery, signals
 from django.core.cache import close_caches
@@ -21,8 +22,20 @@ def keep_open(app: Celery) -> None:
             signals.task_postrun.disconnect(in_worker.on_task_postrun)
 
 
+@contextmanager
+def borrowed(repair: Callable[[], None]) -> Iterator[None]:
+    """For tasks that run inside a user's test, whose transaction must survive: `repair` replaces every drop."""
+    _local.repair = repair
+    try:
+        yield
+    finally:
+        del _local.repair
+
+
 def before_message() -> None:
     """Drop connections that died while idle, so that no task fails on one."""
+    if hasattr(_local, "repair"):
+        return
     _local.connections = connections.all()
     if time.monotonic() - getattr(_local, "used_at", 0) > _IDLE_SECONDS:
         for connection in _local.connections:
@@ -37,6 +50,9 @@ def after_message() -> None:
 
 def after_task() -> None:
     """Drop connections that a task broke or left in a transaction: the record of its outcome must really commit."""
+    if hasattr(_local, "repair"):
+        _local.repair()
+        return
     for connection in getattr(_local, "connections", ()):
         if connection.connection is not None:
             left_open = connection.in_atomic_block or connection.autocommit != connection.settings_dict["AUTOCOMMIT"]
