@@ -568,7 +568,7 @@ class Migration(migrations.Migration):
                     models.Index(fields=["stage", "lane", "place", "id"], name="taskhub_task_lane"),
                     models.Index(fields=["wake_at"], name="taskhub_task_wake"),
                     models.Index(fields=["created_at"], name="taskhub_task_newest"),
-                    models.Index(fields=["tenant", "created_at"], name="taskhub_task_of_tenant"),
+                    models.Index(fields=["tenant", "created_at", "id"], name="taskhub_task_of_tenant"),
                     models.Index(fields=["status", "tenant", "created_at"], name="taskhub_task_of_status"),
                     models.Index(fields=["type", "tenant", "created_at"], name="taskhub_task_of_type"),
                 ],
