@@ -40,6 +40,7 @@ def schedule(
     timetable = Timetable.parse(cron, None if seconds is None else float(seconds), timezone)
     fields = {**timetable._asdict(), "missed": missed, "overlap": overlap}
     fields["task"] = {to_camel(option): value for option, value in submission.items()}
+    tenant, name = tenant.strip().lower(), name.strip()
     if schedules.setdefault((tenant, name), Declaration(task, tenant, fields)).fields != fields:
         raise ValueError(f"Two schedules are named {name!r}. Give each a name of its own.")
 

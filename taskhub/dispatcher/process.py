@@ -41,6 +41,7 @@ def services(stopping: threading.Event) -> list[Service]:
         Rounds(leadership, stopping, courier),
         courier,
         Relay(leadership, stopping, broker),
+        dead_letters.Undertaker(leadership, stopping),
         Upkeep(leadership, stopping, duties()),
     ]
 

@@ -1,0 +1,157 @@
+"""Managing schedules from Python. `taskhub.schedule` declares one in code instead."""
+
+import json
+from datetime import datetime
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from django.core.exceptions import ValidationError
+from pydantic import Field
+
+from taskhub import clock, conf
+from taskhub.celery import edits, submissions, types
+from taskhub.celery.inputs import Input, Lower, Name
+from taskhub.errors import InvalidInput
+from taskhub.models import DEFAULT_TENANT, Tenant
+from taskhub.models.schedules import Schedule
+from taskhub.store import db, payloads, tenants, transitions
+from taskhub.store.records import NewTask
+from taskhub.timetable import Seconds, Timetable
+
+
+class Settings(conf.Section):
+    max_schedules: int = Field(default=100, ge=0)
+
+
+class Timing(Input):
+    cron: str | None = Field(default=None, max_length=255, description="Five fields, such as `0 6 * * mon-fri`.")
+    every: Seconds | None = Field(default=None, description="Seconds, or a span such as `5m`, in place of `cron`.")
+    timezone: Name | None = Field(default=None, description="The zone of `cron`. Default: UTC.")
+
+
+class Fields(Timing):
+    name: Name | None = None
+    task: dict[str, Any] | None = Field(default=None, description="A submission, as for POST /api/tasks.")
+    missed: Annotated[Literal["once", "skip", "all"], Lower] = "once"
+    overlap: Annotated[Literal["allow", "skip"], Lower] = "allow"
+    paused: bool = False
+
+
+def preview(*, count: int = 5, after: datetime | None = None, **timing: Any) -> list[datetime]:
+    """The next times, in UTC, of a `cron` in a `timezone`, or of `every`."""
+    given = Timing.of(timing)
+    return list(islice(Timetable.parse(given.cron, given.every, given.timezone).after(after or clock.utcnow()), count))
+
+
+def get(name: str, *, tenant: str = DEFAULT_TENANT) -> Schedule:
+    """Raises Schedule.DoesNotExist."""
+    return Schedule.objects.get(tenant=tenant, name=name)
+
+
+@db.transactional
+def create(*, tenant: str = DEFAULT_TENANT, public_only: bool = False, **fields: Any) -> Schedule:
+    """Takes the fields of `Fields`. `public_only` holds it to what a tenant may do."""
+    schedule = Schedule(tenant=Tenant.objects.select_for_update().get(name=tenants.get(tenant).name))
+    most = Settings.get().max_schedules
+    if public_only and Schedule.objects.filter(tenant=schedule.tenant).count() >= most:
+        raise InvalidInput.of("name", f"A tenant may have {most} schedules. Delete one first.")
+    return assign(schedule, Fields.of(fields), public_only)
+
+
+@db.transactional
+def update(schedule: Schedule, *, public_only: bool = False, **fields: Any) -> Schedule:
+    """Change the fields that are given, and return the schedule as it now is."""
+    given, schedule = Fields.of(fields), Schedule.objects.select_for_update().get(id=schedule.id)
+    if given.model_fields_set <= {"paused"}:  # whatever has become of its type
+        schedule.paused = given.paused if given.model_fields_set else schedule.paused
+        schedule.save()
+        return schedule
+    _refuse_declared(schedule)
+    return assign(schedule, given, public_only)
+
+
+def pause(schedule: Schedule) -> Schedule:
+    return update(schedule, paused=True)
+
+
+def resume(schedule: Schedule) -> Schedule:
+    """Go on from its next time. The runs that fell in the pause are not made up."""
+    return update(schedule, paused=False)
+
+
+def delete(schedule: Schedule) -> None:
+    _refuse_declared(schedule)
+    schedule.delete()
+
+
+@db.transactional
+def run_now(schedule: Schedule, *, actor: str = "python") -> str:
+    """Submit its task once more, even while it is paused, and return the task's id. Its next runs stay as they were."""
+    task = task_of(schedule, actor)
+    transitions.submit([task])
+    Schedule.objects.filter(id=schedule.id).update(last_task_id=task.id)
+    return task.id
+
+
+def task_of(schedule: Schedule, actor: str) -> NewTask:
+    public_only = schedule.public and not schedule.declared
+    return submissions.prepare(json.loads(schedule.task), schedule.tenant_id, actor, public_only)
+
+
+def shown_task(schedule: Schedule) -> dict[str, Any]:
+    """Its submission for people's eyes, with secret arguments masked: all of them, if the type is unknown here."""
+    task: dict[str, Any] = json.loads(schedule.task)
+    kind = types.known().get(task["type"])
+    payload = kind.arguments.from_payload(task.get("payload")) if kind else task.get("payload") or {}
+    secret = kind.declared.secret if kind else list(payload)
+    return {**task, "payload": payloads.shown(payloads.dump(payload), payloads.dump({"secret": secret}))}
+
+
+def _refuse_declared(schedule: Schedule) -> None:
+    if schedule.declared:
+        raise InvalidInput(f"The schedule {schedule.name!r} is declared in code. Change it there, or pause it.")
+
+
+def assign(schedule: Schedule, given: Fields, public_only: bool = False) -> Schedule:
+    """Set the fields that were given, check the whole, and save it."""
+    changed = given.model_fields_set
+    timing = given if changed & {"cron", "every"} else schedule
+    zone = given.timezone if "timezone" in changed else schedule.timezone
+    schedule.cron, schedule.every, schedule.timezone = Timetable.parse(timing.cron, timing.every, zone)
+    for field in changed & {"name", "missed", "overlap", "paused"}:
+        setattr(schedule, field, getattr(given, field))
+    if given.task is not None:
+        schedule.task = payloads.encode(given.task, "task", 2 * conf.settings().max_payload_bytes)
+    for field in ("name", "task"):
+        if not getattr(schedule, field):
+            raise InvalidInput.of(field, "Field required.")
+    if Schedule.objects.filter(tenant=schedule.tenant_id, name=schedule.name).exclude(id=schedule.id).exists():
+        raise InvalidInput.of("name", f"There is a schedule {schedule.name!r} already.")
+    check(schedule, public_only)
+    try:
+        schedule.clean_fields(exclude=["tenant"])
+    except ValidationError as error:
+        raise InvalidInput.of_fields(error.message_dict) from None
+    schedule.save()
+    return schedule
+
+
+def check(schedule: Schedule, public_only: bool = False) -> None:
+    """Check a schedule's task as a submit would, and put it in its usual form. Raises InvalidInput."""
+    try:
+        task = json.loads(schedule.task)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput.of("task", f"It is not JSON: {error}.") from None
+    try:
+        given = submissions.parse(task)
+        for field in task.keys() & {"runAt", "expiresAt", "idempotencyKey"}:
+            raise InvalidInput.of(field, "It would be the same for every run, so a schedule cannot have it.")
+        kind = types.find(given.type, public_only)
+        stored = json.loads(Schedule.objects.filter(id=schedule.id).values_list("task", flat=True).first() or "{}")
+        before = stored["payload"] if stored.get("type") == kind.name else {}
+        payload = edits.unmasked(kind.arguments.from_payload(given.payload), before, kind.declared.secret)
+        task = {**task, "type": kind.name, "payload": payload}
+        submissions.prepare(task, schedule.tenant_id, public_only=public_only)
+    except InvalidInput as error:
+        raise type(error).of_fields({f"task.{field}": problems for field, problems in error.fields.items()}) from None
+    schedule.task, schedule.public = payloads.dump(task), kind.declared.public
