@@ -1,0 +1,99 @@
+"""`dependsOn`: a task waits until others have succeeded, and is cancelled if one of them ends any other way."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.dispatch import receiver
+
+from taskhub.errors import InvalidInput
+from taskhub.models import FINISHED, Task
+from taskhub.models.workflows import Dependency
+from taskhub.store import db, payloads, signals, transitions
+from taskhub.store.records import NewTask
+from taskhub.store.tally import Changed
+
+MOST = 1000
+
+_OPEN, _CLOSED, _BROKEN = Dependency.State.values
+
+
+def check(task_ids: Sequence[str], tenant: str) -> tuple[str, ...]:
+    """The ids, each once and as it is stored. Raises InvalidInput unless all are tasks of this tenant."""
+    given = [payloads.storable(task_id.strip(), 255) for task_id in task_ids]
+    sql = "SELECT id FROM {by_id} WHERE tenant = %s AND id IN (...)"
+    found = {row[0] for row in db.query(sql, (tenant,), [*given, *(task_id.lower() for task_id in given)])}
+    for task_id in given:
+        if task_id not in found and task_id.lower() not in found:
+            raise InvalidInput.of("dependsOn", f"There is no task {task_id[:80]!r}.")
+    return tuple(dict.fromkeys(task_id if task_id in found else task_id.lower() for task_id in given))
+
+
+@receiver(signals.depending)
+def _link(tasks: Sequence[NewTask], **_: Any) -> None:
+    needed = sorted({task_id for task in tasks for task_id in task.depends_on})
+    # Locked, so that each has either ended already, or ends after this commit and finds its dependents.
+    statuses = dict.fromkeys(needed, "deleted") | _statuses(needed)
+    rows = [(task.id, task_id, _OPEN) for task in tasks for task_id in task.depends_on]
+    db.insert("taskhub_dependency", "task_id, needs, state", rows)
+    _resolve({task_id: status for task_id, status in statuses.items() if status in (*FINISHED, "deleted")})
+
+
+def _statuses(task_ids: Sequence[str]) -> dict[str, str]:
+    sql = "SELECT id, status FROM {by_id} WHERE id IN (...) ORDER BY id {lock}"
+    return {row[0]: row[1] for batch in db.batches(task_ids) for row in db.query(sql, ids=batch)}
+
+
+def _any_open() -> bool:
+    return bool(db.query("SELECT 1 FROM taskhub_dependency WHERE state = %s LIMIT 1", (_OPEN,)))
+
+
+@receiver(signals.tallied)
+def _follow(rows: Sequence[Changed], **_: Any) -> None:
+    ended = {row.id: row.status for row in rows if row.status in FINISHED}
+    if ended and _any_open():
+        _resolve(ended)
+
+
+@receiver(signals.deleted)
+def _forget(task_ids: Sequence[str], **_: Any) -> None:
+    db.execute("DELETE FROM taskhub_dependency WHERE task_id IN (...)", ids=task_ids)
+    if _any_open():  # these tasks will never be tallied
+        _resolve(_statuses(task_ids))
+
+
+def _resolve(ended: Mapping[str, str]) -> None:
+    sql = "SELECT task_id, needs FROM taskhub_dependency WHERE state = %s AND needs IN (...)"
+    links = [row for batch in db.batches(list(ended)) for row in db.query(sql, (_OPEN,), batch)]
+    dependents = _statuses(sorted({task_id for task_id, _ in links}))
+    for task_id, needs in links:
+        broken = ended[needs] != "succeeded" and (dependents.get(task_id) == "scheduled" or _has(task_id, _BROKEN))
+        update = "UPDATE taskhub_dependency SET state = %s WHERE task_id = %s AND needs = %s"
+        db.execute(update, (_BROKEN if broken else _CLOSED, task_id, needs))
+        if broken:
+            transitions.cancel([task_id], detail={"dependsOn": needs, "status": ended[needs]})
+    for task_id in dependents:
+        if not _has(task_id, _OPEN):
+            for (options,) in db.query("SELECT options FROM {by_id} WHERE id = %s", (task_id,)):
+                transitions.release([task_id], (payloads.load(options) or {}).get("notBefore"))
+
+
+def _has(task_id: str, state: str) -> bool:
+    return bool(
+        db.query("SELECT 1 FROM taskhub_dependency WHERE task_id = %s AND state = %s LIMIT 1", (task_id, state))
+    )
+
+
+@receiver(signals.replayed)
+def _revive(tasks: Sequence[Task], **_: Any) -> None:
+    back = [task.id for task in tasks]
+    # A dependent that is itself replayed no longer waits for anything.
+    db.execute("UPDATE taskhub_dependency SET state = %s WHERE task_id IN (...)", (_CLOSED,), back)
+    while back:
+        back, batch = back[500:], back[:500]
+        sql = "SELECT DISTINCT task_id FROM taskhub_dependency WHERE state = %s AND needs IN (...)"
+        if dependents := _statuses(sorted(row[0] for row in db.query(sql, (_BROKEN,), batch))):
+            db.execute(
+                "UPDATE taskhub_dependency SET state = %s WHERE state = %s AND needs IN (...)", (_OPEN, _BROKEN), batch
+            )
+            for ready in db.batches([task_id for task_id in dependents if not _has(task_id, _BROKEN)]):
+                back += transitions.block_again(ready)
