@@ -28,6 +28,23 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Chord",
+            fields=[
+                (
+                    "id",
+                    taskhub.models.base.NameField(
+                        help_text="The id of its header's group.", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                ("workflow", taskhub.models.base.NameField(db_index=True, max_length=36)),
+                ("missing", models.IntegerField(help_text="How many members have yet to end.")),
+                ("stopped_by", taskhub.models.base.NameField(db_index=True, max_length=255, null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Count",
             fields=[
                 (
@@ -85,6 +102,30 @@ class Migration(migrations.Migration):
                 ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow)),
                 ("finished_at", taskhub.models.base.MomentField(db_index=True, null=True)),
                 ("filters", taskhub.models.base.UnicodeField(help_text="A JSON object.")),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Dependency",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "task_id", "needs", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("task_id", taskhub.models.base.NameField(max_length=255)),
+                ("needs", taskhub.models.base.NameField(db_index=True, max_length=255)),
+                (
+                    "state",
+                    taskhub.models.base.NameField(
+                        choices=[("open", "Open"), ("closed", "Closed"), ("broken", "Broken")],
+                        db_index=True,
+                        max_length=6,
+                    ),
+                ),
             ],
             options={
                 "abstract": False,
@@ -165,6 +206,58 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Note",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "subject", "kind", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("subject", taskhub.models.base.NameField(max_length=255)),
+                (
+                    "kind",
+                    taskhub.models.base.NameField(
+                        choices=[
+                            ("state", "State"),
+                            ("children", "Children"),
+                            ("ignored", "Ignored"),
+                            ("revoked", "Revoked"),
+                            ("group", "Group"),
+                            ("shape", "Shape"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("at", taskhub.models.base.MomentField(db_index=True)),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Part",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "chord", "task_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("chord", taskhub.models.base.NameField(max_length=255)),
+                ("task_id", taskhub.models.base.NameField(max_length=255)),
+                ("position", models.IntegerField()),
+                ("stopped_by", taskhub.models.base.NameField(db_index=True, max_length=255, null=True)),
+                ("error", taskhub.models.base.UnicodeField(null=True)),
+                ("result", taskhub.models.base.UnicodeField(null=True)),
+                ("result_body", models.BinaryField(null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Stat",
             fields=[
                 (
@@ -185,6 +278,27 @@ class Migration(migrations.Migration):
                 ("type", taskhub.models.base.NameField(max_length=255)),
                 ("name", taskhub.models.base.NameField(max_length=32)),
                 ("n", models.BigIntegerField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Step",
+            fields=[
+                ("task_id", taskhub.models.base.NameField(max_length=255, primary_key=True, serialize=False)),
+                ("workflow", taskhub.models.base.NameField(db_index=True, max_length=36)),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("depth", models.IntegerField(help_text="How many steps come before it.")),
+                ("position", models.IntegerField(help_text="Its order among those planned with it.")),
+                (
+                    "stopped_by",
+                    taskhub.models.base.NameField(
+                        db_index=True, help_text="The task that kept it from running.", max_length=255, null=True
+                    ),
+                ),
+                ("error", taskhub.models.base.UnicodeField(null=True)),
             ],
             options={
                 "abstract": False,
