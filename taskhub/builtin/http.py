@@ -29,10 +29,10 @@ def post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> Repl
     host, secure = parts.hostname or "", parts.scheme == "https"
     port = parts.port if parts.port is not None else 443 if secure else 80
     try:
-        with _connect(destinations.resolve(host, port), port, deadline) as plain, _cut_off(plain, deadline):
-            with closing(HTTPConnection(host, port)) as connection:
-                connection.sock = _tls().wrap_socket(plain, server_hostname=host.rstrip(".")) if secure else plain
-                return _exchange(connection, parts, headers, body)
+        plain = _connect(destinations.resolve(host, port), port, deadline)
+        with plain, _cut_off(plain, deadline), closing(HTTPConnection(host, port)) as connection:
+            connection.sock = _tls().wrap_socket(plain, server_hostname=host.rstrip(".")) if secure else plain
+            return _exchange(connection, parts, headers, body)
     except (OSError, HTTPException):
         if time.monotonic() >= deadline:
             raise TimeoutError(f"no answer came within {seconds:g} s") from None
