@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from taskhub import current, task
+from taskhub import FileName, current, save_file, task
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,12 @@ def sleep(seconds: Seconds) -> dict[str, float]:
 def reverse(text: str) -> str:
     """Reverse a text."""
     return text[::-1]
+
+
+@task(name="file_write", public=True)
+def file_write(filename: FileName, content: str) -> dict[str, Any]:
+    """Store a text as a file of this task, for its tenant to download."""
+    return save_file(filename, content)
 
 
 @task(name="fibonacci", public=True)
