@@ -12,6 +12,7 @@ from taskhub import standalone
 from taskhub.broker import filesystem
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", standalone.SETTINGS)
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # Django's checks would load the whole web side into each worker
 
 # Task modules are looked for in the current folder too, as with `celery -A`.
 if os.getcwd() not in sys.path:

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from taskhub.standalone import logs
 
 env = environ.Env()
 if Path(".env").is_file():
@@ -15,7 +18,13 @@ if Path(".env").is_file():
 TASKHUB_HOME = Path(os.environ.get("TASKHUB_HOME") or ".taskhub").resolve()
 TASKHUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 TASKHUB_BROKER_URL = os.environ.get("TASKHUB_BROKER_URL", "")
-TASKHUB_MODULES = [name.strip() for name in os.environ.get("TASKHUB_MODULES", "").split(",") if name.strip()]
+
+
+def _listed(name: str) -> list[str]:
+    return [item.strip() for item in os.environ.get(name, "").split(",") if item.strip()]
+
+
+TASKHUB_MODULES = _listed("TASKHUB_MODULES")
 
 
 def _generated_secret() -> str:
@@ -51,23 +60,100 @@ _database["OPTIONS"] = {**DATABASE_OPTIONS[_database["ENGINE"].rpartition(".")[2
 DATABASES = {"default": {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True, **_database}}
 
 INSTALLED_APPS = [
+    "taskhub",  # first, so that its templates win
+    "taskhub.standalone",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "taskhub",
-    "taskhub.standalone",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "drf_spectacular_sidecar",
+    "rest_framework",
 ]
+
+DEBUG = False
+ROOT_URLCONF = "taskhub.standalone.urls"
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_listed("TASKHUB_ALLOWED_HOSTS")]
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # the server has refused what is over TASKHUB_MAX_REQUEST_BYTES
+
+# Other origins call with a key, never with a person's cookies.
+CORS_ALLOWED_ORIGINS = [origin.rstrip("/").lower() for origin in _listed("TASKHUB_CORS_ORIGINS") if origin != "*"]
+CORS_ALLOW_ALL_ORIGINS = "*" in _listed("TASKHUB_CORS_ORIGINS")
+CORS_URLS_REGEX = r"/(api|health)\b"
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key", "last-event-id", "x-tenant-id"]
+CORS_EXPOSE_HEADERS = ["content-disposition", "location", "retry-after"]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    *(["corsheaders.middleware.CorsMiddleware"] if _listed("TASKHUB_CORS_ORIGINS") else []),
+    "taskhub.standalone.middleware.front",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+LOGIN_URL = "taskhub:login"
+SESSION_COOKIE_NAME = "taskhub_session"  # browsers share cookies among the ports of localhost
+CSRF_TRUSTED_ORIGINS = [origin.rstrip("/").lower() for origin in _listed("TASKHUB_CSRF_ORIGINS")]
+CSRF_FAILURE_VIEW = "taskhub.standalone.urls.csrf_failed"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # straight from the installed packages, with no `collectstatic`
+STORAGES = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": TASKHUB_HOME / "files"},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
 
 USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
 TASKHUB_LOG_LEVEL = (os.environ.get("TASKHUB_LOG_LEVEL") or "INFO").upper()
-LOGGING = {
+TASKHUB_LOG_FORMAT = (os.environ.get("TASKHUB_LOG_FORMAT") or "text").strip().lower()
+if TASKHUB_LOG_FORMAT not in ("text", "json"):
+    raise ImproperlyConfigured(f"TASKHUB_LOG_FORMAT={TASKHUB_LOG_FORMAT!r}: It must be text or json.")
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "filters": {"task": {"()": "taskhub.celery.logs.TaskFilter"}},
-    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s%(taskhub_text)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "text", "filters": ["task"]}},
+    "filters": {
+        "task": {"()": "taskhub.celery.logs.TaskFilter"},
+        "news": {"()": "django.utils.log.CallbackFilter", "callback": logs.is_news},
+    },
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s%(taskhub_text)s: %(message)s"},
+        "json": {"()": logs.JsonFormatter},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": TASKHUB_LOG_FORMAT, "filters": ["task"]}},
     "root": {"handlers": ["console"], "level": TASKHUB_LOG_LEVEL},
-    "loggers": {"celery.task": {"handlers": ["console"], "propagate": False}},
+    "loggers": {
+        "celery.task": {"handlers": ["console"], "propagate": False},
+        "django": {"handlers": []},  # Django's default would mail each error to ADMINS
+        "django.request": {"filters": ["news"]},
+    },
 }

@@ -2,7 +2,7 @@
 
 import secrets
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db.models import Q
@@ -10,6 +10,7 @@ from django.db.models import Q
 from taskhub import clock
 from taskhub.errors import InvalidInput
 from taskhub.models import DEFAULT_TENANT, ApiKey, Tenant
+from taskhub.store import db
 
 _PREFIX_LENGTH = 11
 _known = {DEFAULT_TENANT}
@@ -63,6 +64,43 @@ def key_digest(key: str) -> str:
     return sha256(key.encode(errors="replace")).hexdigest()
 
 
-def find_key(key: str) -> ApiKey | None:
-    working = Q(expires_at__isnull=True) | Q(expires_at__gt=clock.utcnow())
-    return ApiKey.objects.filter(working, digest=key_digest(key)).select_related("tenant").first()
+class Key(NamedTuple):
+    """A working key, with its tenant's limits on submitting."""
+
+    prefix: str
+    role: str
+    tenant: str | None
+    rate: str | None
+    backlog: int | None
+
+
+def find_key(key: str) -> Key | None:
+    """Read anew for each request, so that a revoked key and a changed limit count at once."""
+    rows = db.query(
+        "SELECT k.prefix, k.role, t.name, t.rate, t.backlog FROM taskhub_apikey k "
+        "LEFT JOIN taskhub_tenant t ON t.name = k.tenant_id "
+        "WHERE k.digest = %s AND (k.expires_at IS NULL OR k.expires_at > %s)",
+        (key_digest(key), clock.now()),
+    )
+    found = Key._make(rows[0]) if rows else None
+    # A tenant's key that names no tenant must not pass for one that sees them all.
+    return None if found and found.role == ApiKey.Role.TENANT and found.tenant is None else found
+
+
+def revoke_key(key: ApiKey, after_seconds: float = 0) -> None:
+    """It never lengthens a key's life."""
+    ends = clock.to_datetime(clock.after(after_seconds))
+    ApiKey.objects.filter(Q(expires_at__isnull=True) | Q(expires_at__gt=ends), pk=key.pk).update(expires_at=ends)
+    key.refresh_from_db()
+
+
+@db.transactional
+def rotate_key(key: ApiKey, grace_seconds: float) -> str:
+    """Make a key like `key`, which works for `grace_seconds` more."""
+    revoke_key(key, grace_seconds)
+    return create_key(key.tenant_id, key.role, key.label)
+
+
+def key_named(name: str) -> ApiKey | None:
+    """By its prefix, or by the whole key."""
+    return ApiKey.objects.filter(prefix=name.strip()[:_PREFIX_LENGTH]).first()
