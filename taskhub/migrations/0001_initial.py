@@ -258,6 +258,17 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="RateWindow",
+            fields=[
+                ("name", taskhub.models.base.NameField(max_length=128, primary_key=True, serialize=False)),
+                ("used", models.BigIntegerField()),
+                ("ends_at", taskhub.models.base.MomentField(db_index=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Stat",
             fields=[
                 (
