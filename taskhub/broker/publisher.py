@@ -1,5 +1,6 @@
 """Publishing with pipelined confirms and a deadline."""
 
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +12,12 @@ from taskhub.broker.messages import Message
 
 DEADLINE_SECONDS = 5
 _SERIAL = "x-taskhub-serial"
+_BLOCKED = "The broker is blocked by a memory or disk alarm."
+
+# A broker in alarm does not read from a publisher, so it cannot see one hang up. Trying again on new connections
+# would pile them up in a broker that is short of memory already. Instead, one is kept to hear when the alarm ends.
+_blocked: dict[Connection, "Publisher"] = {}
+_blocked_lock = threading.Lock()
 
 
 class Unconfirmed(Exception):
@@ -29,10 +36,12 @@ class Publisher:
     """One connection, for one thread. After any error, close it and make another: confirms can no longer be matched."""
 
     def __init__(self, template: Connection) -> None:
+        _refuse_during_alarm(template)
+        self._template = template
         self._amqp = template.transport.driver_type == "amqp"
         options = dict(template.transport_options)
         if self._amqp:
-            options |= {"confirm_publish": False, "on_blocked": self._block}
+            options |= {"confirm_publish": False, "on_blocked": self._block, "on_unblocked": self._unblock}
             options |= {"read_timeout": DEADLINE_SECONDS, "write_timeout": DEADLINE_SECONDS}
         self.connection = template.clone(transport_options=options, heartbeat=0, connect_timeout=DEADLINE_SECONDS)
         self._declared: set[Queue | Exchange] = set()
@@ -98,6 +107,11 @@ class Publisher:
             self.publish([Message("", "taskhub.ping", b"", "text/plain", {}, {})])
 
     def close(self) -> None:
+        with _blocked_lock:
+            if self._refusal != _BLOCKED or _blocked.setdefault(self._template, self) is not self:
+                self._hang_up()
+
+    def _hang_up(self) -> None:
         with suppress(Exception):
             self.connection.collect(socket_timeout=1)
 
@@ -109,7 +123,28 @@ class Publisher:
         self._confirm(serial, multiple)
 
     def _block(self, reason: str) -> None:
-        self._refusal = f"The broker is blocked: {reason}."
+        self._refusal = _BLOCKED
+
+    def _unblock(self) -> None:
+        self._refusal = ""
+
+    def _still_blocked(self) -> bool:
+        try:
+            while self._refusal == _BLOCKED:
+                self.connection.drain_events(timeout=0.001)
+        except Exception as error:
+            # The socket's own timeout has no errno. The kernel's has, and means that the broker is gone.
+            return isinstance(error, TimeoutError) and error.errno is None
+        return False
 
     def _return(self, error: Exception, exchange: str, routing_key: str, message: Any) -> None:
         self._returned.add(message.headers[_SERIAL])
+
+
+def _refuse_during_alarm(template: Connection) -> None:
+    with _blocked_lock:
+        if listener := _blocked.get(template):
+            if listener._still_blocked():
+                raise Unconfirmed(_BLOCKED)
+            del _blocked[template]
+            listener._hang_up()

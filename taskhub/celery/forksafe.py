@@ -8,7 +8,7 @@ from collections.abc import Callable
 from django.db import connections
 
 from taskhub import conf
-from taskhub.store import db
+from taskhub.store import db, deadlines
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class DatabaseGuard(Guard):
         super().__init__()
         self._failing = False
         # Held here so that a child never frees it, which would say goodbye on the parent's socket.
-        self._connection = connections.create_connection(conf.settings().database)
+        self._connection = deadlines.new_connection(max(5, round(conf.settings().lease_seconds / 3)))
         self._connection.inc_thread_sharing()
         if self._connection.vendor == "sqlite":
             self.patience = -1

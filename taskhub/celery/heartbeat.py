@@ -7,7 +7,7 @@ from typing import Any
 
 from taskhub import conf
 from taskhub.celery.watcher import Loss, Watcher
-from taskhub.store import backlog, ids, leases, transitions
+from taskhub.store import backlog, db, ids, leases, transitions
 from taskhub.store.records import Claim, Report
 
 log = logging.getLogger(__name__)
@@ -31,15 +31,24 @@ class Heartbeat:
         self._told: tuple[int, int, bool] | None = None
         self._reported: dict[str, Report] = {}
         self._reported_at = 0.0
+        self._released: set[int] = set()
 
     def beat(self) -> None:
         self._renew()
+        due = time.monotonic() - self._reported_at >= _REPORT_SECONDS
         for path, loss in list(self._watcher.losses.items()):
-            if self._settle(loss):
-                loss.entry.remove()
-                del self._watcher.losses[path]
-        if time.monotonic() - self._reported_at >= _REPORT_SECONDS:
+            try:
+                if self._settle(loss):
+                    loss.entry.remove()
+                    del self._watcher.losses[path]
+            except db.UNAVAILABLE:
+                raise
+            except Exception:
+                if due:
+                    log.exception("The loss of task %s could not be recorded; trying again.", loss.entry.task_id)
+        if due:
             self._reported_at = time.monotonic()
+            self._release_unstarted()
             self._exchange()
 
     def _renew(self) -> None:
@@ -66,9 +75,18 @@ class Heartbeat:
         # The server may not yet have let go of the dead process's locks.
         return not backlog.held(entry.task_ids, entry.state.claim, "running")
 
+    def _release_unstarted(self) -> None:
+        """A `repeatable` bundle is claimed whole. The tasks behind a slow one must not wait for it."""
+        overdue = self._watcher.overdue
+        for entry in overdue:
+            if entry.state.claim not in self._released and (unstarted := entry.task_ids[entry.state.position + 1 :]):
+                transitions.unclaim(unstarted, entry.state.claim)
+        self._released = {entry.state.claim for entry in overdue}
+
     def _exchange(self) -> None:
         busy = [entry for entry in self._watcher.busy if entry.state.claim]
-        self._watcher.cancelled = backlog.cancel_requested([entry.task_id for entry in busy]) if busy else set()
+        flagged = backlog.cancel_requested([entry.task_id for entry in busy]) if busy else set()
+        self._watcher.cancelled = {(entry.state.claim, entry.task_id) for entry in busy if entry.task_id in flagged}
         reports = {entry.task_id: entry.report() for entry in busy}
         for entry in busy:
             if reports[entry.task_id] != self._reported.get(entry.task_id, Report()):

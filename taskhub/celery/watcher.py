@@ -18,6 +18,8 @@ from taskhub.store.records import Failure
 
 log = logging.getLogger(__name__)
 
+_OVERDUE_SECONDS = 0.2
+
 
 class Loss(NamedTuple):
     """A message whose process is gone, and why."""
@@ -30,7 +32,8 @@ class Loss(NamedTuple):
 class _Marks:
     """What has been done about one attempt."""
 
-    def __init__(self) -> None:
+    def __init__(self, entry: board.Entry) -> None:
+        self.cancel_note = entry.note("cancel")
         self.warned = False
         self.cancelled_at: float | None = None
 
@@ -39,25 +42,31 @@ class Watcher:
     def __init__(self, folder: Path, exit_code: Callable[[int], int | None]) -> None:
         self.folder = folder
         self.busy: list[board.Entry] = []
-        self.cancelled: set[str] = set()  # ids of running tasks; the heartbeat sets it
+        self.overdue: list[board.Entry] = []  # bundles that are past their budget, and will start no more tasks
+        self.cancelled: set[tuple[int, str]] = set()  # claims and ids of running tasks; the heartbeat sets it
         self.losses: dict[Path, Loss] = {}  # the heartbeat settles them
         self._exit_code = exit_code
         self._marks: dict[tuple[int, int], _Marks] = {}
         self._killed: dict[Path, tuple[Failure, bool]] = {}
 
     def look(self) -> None:
+        long_ago = time.monotonic() - conf.settings().bundle_seconds - _OVERDUE_SECONDS
         entries = board.entries(self.folder)
         self.busy = [entry for entry in entries if entry.alive]
+        self.overdue = [e for e in self.busy if e.state.phase == board.WORKING and e.state.started_at < long_ago]
         marks = {}
         for entry in entries:
             if entry.alive:
                 key = (entry.state.claim, entry.state.position)
-                marks[key] = self._marks.get(key) or _Marks()
+                marks[key] = self._marks.get(key) or _Marks(entry)
                 self._enforce(entry, marks[key])
             elif entry.path not in self.losses:
                 self.losses[entry.path] = Loss(
                     entry, *(self._killed.pop(entry.path, None) or (self._crash(entry), True))
                 )
+        for key, done in self._marks.items():
+            if key not in marks and done.cancelled_at is not None:
+                done.cancel_note.unlink(missing_ok=True)
         self._marks = marks
 
     def _crash(self, entry: board.Entry) -> Failure:
@@ -68,9 +77,10 @@ class Watcher:
 
     def _enforce(self, entry: board.Entry, marks: _Marks) -> None:
         state, now, grace = entry.state, time.monotonic(), conf.settings().kill_grace_seconds
-        if state.phase == board.WORKING and marks.cancelled_at is None and entry.task_id in self.cancelled:
+        cancelled = (state.claim, entry.task_id) in self.cancelled
+        if state.phase == board.WORKING and marks.cancelled_at is None and cancelled:
             marks.cancelled_at = now
-            entry.note("cancel").touch()
+            marks.cancel_note.touch()
             _signal(entry, INTERRUPT)
         if state.phase == board.WORKING and not marks.warned and 0 < state.soft_limit <= now - state.started_at:
             marks.warned = True

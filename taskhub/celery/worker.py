@@ -2,11 +2,9 @@
 
 import logging
 import os
-import shutil
-import tempfile
 import threading
+import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
@@ -15,21 +13,24 @@ from celery.worker import state
 from taskhub import conf
 from taskhub.broker import topology
 from taskhub.celery import connections, types
+from taskhub.celery.consuming import Consuming, Link
 from taskhub.celery.forksafe import DatabaseGuard, Guard
 from taskhub.celery.heartbeat import Heartbeat
 from taskhub.celery.runner import Host
 from taskhub.celery.watcher import Watcher
+from taskhub.pulse import Pulse
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
+_GOODBYE_SECONDS = 5
 
 
 class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
     def __init__(self, worker: Any, **options: Any) -> None:
         super().__init__(worker, **options)
         app = worker.app
-        self.worker, self.consuming = worker, False
+        self.worker, self.link = worker, Link()
         # Time limits are enforced for each task, not by the pool for each message.
         self._limits = (worker.soft_time_limit, worker.time_limit)
         worker.soft_time_limit = worker.time_limit = None
@@ -43,12 +44,13 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
             worker_cancel_long_running_tasks_on_connection_loss=False,
             worker_enable_prefetch_count_reduction=False,
         )
-        app.steps["consumer"].add(_Consuming)
+        app.steps["consumer"].add(Consuming)
         app.taskhub_supervision = self
         connections.keep_open(app)
 
         known = types.of_app(app)
-        self._watcher = Watcher(Path(tempfile.gettempdir(), f"taskhub-{os.urandom(8).hex()}"), self._exit_code)
+        self._pulse = Pulse("worker")
+        self._watcher = Watcher(self._pulse.folder, self._exit_code)
         advertised = {name: kind.advertised() for name, kind in known.items()}
         queues = _consume_work_queues(worker, known)
         self.heartbeat = Heartbeat(worker.hostname, queues, advertised, self._watcher, self._capacity)
@@ -56,6 +58,7 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._database = DatabaseGuard()
+        self._needed_at = time.monotonic()
 
     def host(self) -> Host:
         return Host(
@@ -63,7 +66,8 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
         )
 
     def start(self, worker: Any) -> None:
-        self._watcher.folder.mkdir(mode=0o700)
+        self._pulse.beat("It is starting.")
+        self._watcher.folder.mkdir(mode=0o700, exist_ok=True)
         # Not in `stop`, which may come before the pool has finished its tasks.
         signals.worker_shutdown.connect(self._finish, weak=False)
         for guard, step in ((Guard(), self._watch), (self._database, self.heartbeat.beat)):
@@ -71,6 +75,7 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
             self._threads[-1].start()
 
     def register_with_event_loop(self, worker: Any, hub: Any) -> None:
+        hub.call_repeatedly(1, self.link.turn)
         # Celery looks for dead children every five seconds, and their messages hold a slot until then.
         if hasattr(worker.pool, "maintain_pool"):
             hub.call_repeatedly(0.5, worker.pool.maintain_pool)
@@ -88,7 +93,7 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
             last = threading.Thread(target=self._database.run, args=(self.heartbeat.end,), daemon=True)
             last.start()
             last.join(5)
-            shutil.rmtree(self._watcher.folder, ignore_errors=True)
+            self._pulse.close()
 
     def _repeat(self, guard: Guard, step: Callable[[], None]) -> None:
         while not self._stopping.wait(_TICK_SECONDS):
@@ -103,6 +108,19 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
         self._children |= children
         self._watcher.look()
         self._children = children
+        if state.should_stop is None or self._watcher.busy or _owes_acks():
+            self._needed_at = time.monotonic()
+        elif time.monotonic() - self._needed_at > _GOODBYE_SECONDS:
+            self.link.cut()  # Celery would wait for ever for a frozen or blocked broker to answer its goodbye
+        if not (self.link.stuck() and state.should_stop is None):
+            self._pulse.beat(self._problem())
+
+    def _problem(self) -> str:
+        if state.should_stop is not None:
+            return "It is stopping."
+        if time.monotonic() - self.heartbeat.renewed_at > conf.settings().lease_seconds / 3:
+            return "It cannot renew its lease in the database."
+        return "" if self.link.consuming else "It is not connected to the broker."
 
     def _exit_code(self, pid: int) -> int | None:
         return getattr(self._children.get(pid), "exitcode", None)
@@ -114,7 +132,12 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
         except AttributeError:  # not started, or stopped
             processes = 0
         slots = worker.autoscaler.max_concurrency if worker.autoscaler else processes
-        return slots, processes, self.consuming and state.should_stop is None
+        return slots, processes, self.link.consuming and state.should_stop is None
+
+
+def _owes_acks() -> bool:
+    """Whether a plain Celery message is running, which unlike taskhub's own would run again if its ack were lost."""
+    return any(request.task.name != types.RUN for request in state.active_requests.copy())
 
 
 def _consume_work_queues(worker: Any, known: dict[str, types.TaskType]) -> list[str]:
@@ -125,34 +148,3 @@ def _consume_work_queues(worker: Any, known: dict[str, types.TaskType]) -> list[
         names |= {kind.declared.queue for kind in known.values() if kind.declared.queue} | set(conf.settings().queues)
     queues.select([queues.add(topology.work_queue(name)).name for name in names])
     return sorted(names)
-
-
-class _Consuming(bootsteps.StartStopStep):  # type: ignore[misc]
-    """Tells the supervision whether the worker is taking messages."""
-
-    requires = ("celery.worker.consumer.tasks:Tasks",)
-
-    def __init__(self, consumer: Any, **options: Any) -> None:
-        super().__init__(consumer, **options)
-        consumer.ensure_connected = _connect
-
-    def start(self, consumer: Any) -> None:
-        consumer.app.taskhub_supervision.consuming = True
-
-    def stop(self, consumer: Any) -> None:
-        consumer.app.taskhub_supervision.consuming = False
-
-    shutdown = stop
-
-
-def _connect(connection: Any) -> Any:
-    """Connect, trying for ever and often. Celery's pauses grow to half a minute."""
-
-    def complain(error: Exception, _interval: float) -> None:
-        log.warning("Cannot reach the broker at %s (%s); trying again.", connection.as_uri(), error)
-
-    pauses = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 2}
-    connection.ensure_connection(complain, None, callback=state.maybe_shutdown, **pauses)
-    # Prefetch for each consumer, as on RabbitMQ 4, whatever the broker's version.
-    connection.transport.qos_semantics_matches_spec = lambda _: True
-    return connection

@@ -25,13 +25,12 @@ class Pruner:
     def __call__(self, leadership: Leadership) -> bool:
         if not self._lanes:
             self._lanes = list(Count.objects.filter(status__in=_PRUNED, n__gt=0).values_list("lane", "type").distinct())
-        known, default = types.known(), timedelta(days=conf.settings().retention_days)
+        known = types.known()
         for _ in range(min(_LANES_PER_CALL, len(self._lanes))):
             lane, name = self._lanes[-1]
             keep = known[name].declared.keep if name in known else None
-            old = backlog.finished_before(
-                lane, clock.after(-(default if keep is None else keep).total_seconds()), _BATCH
-            )
+            seconds = conf.settings().retention_days * 86400 if keep is None else keep.total_seconds()
+            old = backlog.finished_before(lane, max(0, clock.after(-seconds)), _BATCH)
             if len(old) < _BATCH:
                 self._lanes.pop()
             if old:

@@ -8,9 +8,12 @@ from django.db import connections
 
 from taskhub import conf
 from taskhub.dispatcher.leadership import Deposed, Leadership
-from taskhub.store import db
+from taskhub.pulse import Pulse
+from taskhub.store import db, deadlines
 
 log = logging.getLogger(__name__)
+
+_ANSWER_SECONDS = 20
 
 
 class Service(threading.Thread):
@@ -19,8 +22,8 @@ class Service(threading.Thread):
     def __init__(self, leadership: Leadership, stopping: threading.Event) -> None:
         super().__init__(name=type(self).__name__, daemon=True)
         self.leadership, self.stopping = leadership, stopping
-        self.stepped_at = time.monotonic()
         self._complaint = ""
+        self._bounded_at = 0.0
 
     def step(self) -> float:
         """Do a bounded piece of work, and return the seconds to pause."""
@@ -33,10 +36,14 @@ class Service(threading.Thread):
         self.recover()
 
     def run(self) -> None:
-        pause = 0.0
+        if self.uses_database:
+            connections[conf.settings().database] = deadlines.new_connection(_ANSWER_SECONDS)
+        pulse, pause = Pulse("dispatcher"), 0.0
+        pulse.beat("It is starting.")
         while not self.stopping.wait(pause):
             pause = self._guarded_step()
-            self.stepped_at = time.monotonic()
+            pulse.beat(self._complaint and f"{self.name} failed: {self._complaint}")
+        pulse.close()
         try:
             self.close()
         except Exception as error:
@@ -45,9 +52,8 @@ class Service(threading.Thread):
 
     def _guarded_step(self) -> float:
         try:
-            if self.uses_database and db.connection().connection is None:
-                # If this process freezes inside a transaction, the server frees its locks in time for a takeover.
-                db.set_deadlines(lock_seconds=2, idle_seconds=conf.settings().leader_lease_seconds)
+            if self.uses_database:
+                self._bound_connection()
             pause = self.step()
         except Deposed:
             self.recover()
@@ -65,3 +71,11 @@ class Service(threading.Thread):
             self._complaint = ""
             log.info("%s works again.", self.name)
         return pause
+
+    def _bound_connection(self) -> None:
+        """If this process freezes inside a transaction, the server frees its locks in time for a takeover."""
+        idle_seconds = conf.settings().leader_lease_seconds
+        # Repeated, so that the server does not take a thread with nothing to do for a frozen one.
+        if db.connection().connection is None or time.monotonic() - self._bounded_at > idle_seconds / 4:
+            db.set_deadlines(lock_seconds=2, idle_seconds=idle_seconds)
+            self._bounded_at = time.monotonic()
