@@ -10,6 +10,7 @@ from taskhub import conf
 RECEIVERS = [
     "taskhub.builtin.callbacks",
     "taskhub.celery.receivers",
+    "taskhub.store.dependencies",
     "taskhub.store.files",
     "taskhub.store.limits",
     "taskhub.store.stats",

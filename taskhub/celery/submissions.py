@@ -11,7 +11,7 @@ from taskhub.backoff import LONGEST_WAIT, Backoff
 from taskhub.celery import types
 from taskhub.celery.validation import invalid
 from taskhub.errors import InvalidInput
-from taskhub.store import idempotency, payloads
+from taskhub.store import dependencies, idempotency, payloads
 from taskhub.store.records import DEFAULT_PRIORITY, TOP_PRIORITY, NewTask, check_queue
 
 
@@ -49,6 +49,9 @@ class Submission(BaseModel):
     expires_at: Moment | None = Field(default=None, description="It is not started after this time.")
     queue: str | None = None
     idempotency_key: str | None = None
+    depends_on: list[str] | None = Field(
+        default=None, max_length=dependencies.MOST, description="Ids of tasks that must succeed before it starts."
+    )
     callback_url: HttpUrl | None = Field(default=None, description="Gets a signed POST when the task finishes.")
 
 
@@ -77,6 +80,7 @@ def prepare(data: Any, tenant: str, actor: str = "", public_only: bool = True) -
         raise InvalidInput.of("maxRetries", f"It must be at most {settings.max_retries_allowed}.")
     run_at, expires_at = _times(given)
     priorities = (given.priority, kind.declared.priority, kind.task.priority, DEFAULT_PRIORITY)
+    needed = dependencies.check(given.depends_on, tenant) if given.depends_on else ()
     return NewTask(
         type=kind.name,
         payload=payload,
@@ -86,10 +90,12 @@ def prepare(data: Any, tenant: str, actor: str = "", public_only: bool = True) -
         max_retries=kind.max_retries if given.max_retries is None else given.max_retries,
         run_at=run_at,
         expires_at=expires_at,
+        blocked=bool(needed),
+        depends_on=needed,
         watched=given.callback_url is not None,
         idempotency_key=given.idempotency_key,
         actor=actor,
-        options={**kind.options, **_options(given)},
+        options={**kind.options, **_options(given), **({"notBefore": run_at} if needed and run_at else {})},
     )
 
 

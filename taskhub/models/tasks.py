@@ -92,6 +92,11 @@ class Task(Model):
     def __str__(self) -> str:
         return f"{self.type} {self.id}"
 
+    @property
+    def stepped_aside(self) -> bool:
+        """It replaced itself with other tasks, and its id is kept for the last of them."""
+        return self.run_at is None and self.attempts > 0
+
 
 class Attempt(Model):
     """An attempt that ended without success. A running or successful one is told from the task's own columns."""

@@ -27,7 +27,7 @@ class Run(NamedTuple):
     worker: str
     started_at: datetime
     finished_at: datetime | None
-    outcome: str  # running, succeeded or failed
+    outcome: str  # running, succeeded, replaced or failed
     error: dict[str, str] | None = None
     traceback: str = ""
 
@@ -58,11 +58,15 @@ def logs(task_id: str) -> dict[int, str]:
     return dict(Log.objects.filter(task_id=task_id).values_list("attempt", "text"))
 
 
+def _run(row: Attempt) -> Run:
+    error = payloads.load(row.error)
+    if error["cause"] in ("replaced", "succeeded"):  # and the id went on to another task
+        return Run(row.number, row.worker, row.started_at, row.finished_at, error["cause"])
+    return Run(row.number, row.worker, row.started_at, row.finished_at, "failed", error, row.traceback)
+
+
 def attempts(task: Task) -> list[Run]:
-    runs = [
-        Run(row.number, row.worker, row.started_at, row.finished_at, "failed", payloads.load(row.error), row.traceback)
-        for row in Attempt.objects.filter(task_id=task.id, number__lte=task.attempts).order_by("number")
-    ]
+    runs = [_run(row) for row in Attempt.objects.filter(task_id=task.id, number__lte=task.attempts).order_by("number")]
     if task.started_at and task.status in ("running", "succeeded") and (not runs or runs[-1].number < task.attempts):
         runs.append(Run(task.attempts, task.worker, task.started_at, task.finished_at, task.status))
     return runs
@@ -76,7 +80,7 @@ def events(task: Task) -> list[Line]:
         stored[row.attempt].append(line)
     lines = [Line("submitted", task.created_at, actor=task.actor or None), *stored[0]]
     for run in attempts(task):
-        during = [line for line in stored[run.number] if run.outcome != "failed" or line.event == "cancel_requested"]
+        during = [line for line in stored[run.number] if run.outcome == "running" or line.event == "cancel_requested"]
         lines += [Line("started", run.started_at, run.number, run.worker), *during]
         if run.finished_at:
             lines.append(Line(run.outcome, run.finished_at, run.number, run.worker, detail=run.error))

@@ -38,7 +38,7 @@ _DIALECTS = {
         "by_lane": "taskhub_task FORCE INDEX (taskhub_task_lane)",
         "by_tenant": "taskhub_task FORCE INDEX (taskhub_task_of_tenant)",
         "by_wake": "taskhub_task FORCE INDEX (taskhub_task_wake)",
-        "ignore": "ON DUPLICATE KEY UPDATE {0} = {0}",
+        "ignore": "ON DUPLICATE KEY UPDATE {1} = {1}",
         "upsert": "ON DUPLICATE KEY UPDATE",
         "new": "VALUES({0})",
     },
@@ -105,7 +105,7 @@ def insert(table: str, columns: str, rows: Sequence[Sequence[Any]], on_conflict:
 
 def keep_existing(key: str) -> str:
     """An `on_conflict` that leaves the existing row alone."""
-    return _DIALECTS[connection().vendor]["ignore"].format(key)
+    return _DIALECTS[connection().vendor]["ignore"].format(key, key.partition(",")[0])
 
 
 def update_existing(key: str, column: str, value: str = "{new}") -> str:
@@ -124,7 +124,22 @@ def batches(items: Sequence[T], size: int = 500) -> Iterable[Sequence[T]]:
 
 
 def atomic() -> transaction.Atomic:
-    return transaction.atomic(conf.settings().database)
+    database: Any = connection()
+    if database.vendor == "sqlite" and not database.in_atomic_block:
+        # A host's SQLite defers its locks, and a transaction that reads and then writes would fail at once.
+        return _Immediate(database.alias, savepoint=True, durable=False)
+    return transaction.atomic(database.alias)
+
+
+class _Immediate(transaction.Atomic):
+    def __enter__(self) -> None:
+        database: Any = connection()
+        database.ensure_connection()
+        usual, database.transaction_mode = database.transaction_mode, "IMMEDIATE"
+        try:
+            super().__enter__()
+        finally:
+            database.transaction_mode = usual
 
 
 def transactional(function: Callable[P, T]) -> Callable[P, T]:

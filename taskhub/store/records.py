@@ -42,6 +42,7 @@ class NewTask:
     run_at: int | None = None
     expires_at: int | None = None
     blocked: bool = False  # it waits for transitions.release
+    depends_on: tuple[str, ...] = ()  # it is blocked, and released when these tasks have succeeded
     watched: bool = False  # its success sends signals.finished
     idempotency_key: str | None = None
     actor: str = ""

@@ -2,6 +2,9 @@
 
 from django.dispatch import Signal
 
+# `tasks`: NewTasks with `depends_on`, just inserted.
+depending = Signal()
+
 # `tasks`: Task rows, as they now are, that became dead, cancelled or expired; or succeeded, if they are `watched`.
 finished = Signal()
 

@@ -6,6 +6,7 @@ transaction. A change puts the row in Stage.CHANGED, where the dispatcher's tall
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from taskhub import clock
@@ -22,7 +23,7 @@ FENCE = "status = 'running' AND claim = %s"
 
 def submit(tasks: Sequence[NewTask]) -> list[Submitted]:
     """(new) → scheduled | queued. All or none, in the caller's transaction if there is one."""
-    if len(tasks) == 1 and tasks[0].idempotency_key is None:
+    if len(tasks) == 1 and tasks[0].idempotency_key is None and not tasks[0].depends_on:
         _insert(tasks)
         return [Submitted(tasks[0].id, False)]
     if db.connection().in_atomic_block and any(task.idempotency_key is not None for task in tasks):
@@ -34,7 +35,9 @@ def submit(tasks: Sequence[NewTask]) -> list[Submitted]:
 @db.transactional
 def _submit_once(tasks: Sequence[NewTask]) -> list[Submitted]:
     repeats = idempotency.reserve(tasks)
-    _insert([task for task in tasks if task.id not in repeats])
+    _insert(new := [task for task in tasks if task.id not in repeats])
+    if dependents := [task for task in new if task.depends_on]:
+        signals.depending.send(Task, tasks=dependents)
     return [Submitted(repeats.get(task.id, task.id), task.id in repeats) for task in tasks]
 
 
@@ -62,9 +65,58 @@ def release(task_ids: Sequence[str], run_at: int | None = None) -> int:
     """Give a due time to tasks that were submitted as `blocked`."""
     return db.execute(
         f"UPDATE {{by_id}} SET run_at = %s, {_CHANGED} WHERE status = 'scheduled' AND run_at IS NULL AND id IN (...)",
-        (run_at or clock.now(),),
+        (max(run_at or 0, clock.now()),),
         task_ids,
     )
+
+
+@db.transactional
+def block_again(task_ids: Sequence[str]) -> list[str]:
+    """cancelled → scheduled, to wait for `release`: what they depend on was replayed. Returns the ids."""
+    tasks = _lock(task_ids, lambda task: task.status == "cancelled")
+    _update(tasks, "status = 'scheduled', run_at = NULL, finished_at = NULL")
+    audit.record(tasks, "replayed")
+    return [task.id for task in tasks]
+
+
+@db.transactional
+def step_aside(task_id: str, claim_id: int, report: Report) -> str | None:
+    """running → scheduled | cancelled, by Celery's `replace`. The row waits to be resubmitted as its replacement."""
+    for task in _lock([task_id], lambda task: task.status == "running" and task.claim == claim_id):
+        audit.save_attempt(task, Failure("replaced", "", ""), report)
+        if task.cancel_requested:
+            _finish([task], "cancelled")
+            return "cancelled"
+        _update([task], "status = 'scheduled', run_at = NULL, expires_at = NULL")
+        return "scheduled"
+    return None
+
+
+@db.transactional
+def resubmit(new: NewTask) -> bool:
+    """finished | stepped aside → scheduled | queued, as another task with the same id. The history stays."""
+    for task in _lock(
+        [new.id], lambda task: task.tenant == new.tenant and (task.finished_at is not None or task.stepped_aside)
+    ):
+        if task.status == "succeeded":
+            audit.save_attempt(task, Failure("succeeded", "", ""), None)
+        kept = {name: value for name, value in (payloads.load(task.options) or {}).items() if name == "callbackUrl"}
+        _replace(task, replace(new, options={**kept, **new.options}))
+        now = clock.now()
+        due = max(new.run_at or 0, now)
+        _update(
+            [task],
+            "status = %s, run_at = %s, expires_at = %s, max_retries = %s, watched = %s, cancel_requested = %s, "
+            "retries = 0, finished_at = NULL, error = NULL, result = NULL, result_body = NULL",
+            *("scheduled" if due > now else "queued", due, new.expires_at, new.max_retries),
+            *(new.watched or bool(kept), False),
+        )
+        audit.record([task], "resubmitted", new.actor, {"type": new.type})
+        if task.finished_at:
+            DeadLetter.objects.filter(task_id=task.id).delete()
+            signals.replayed.send(Task, tasks=list(Task.objects.filter(id=task.id)))
+        return True
+    return False
 
 
 def promote(task_ids: Sequence[str]) -> int:
@@ -203,25 +255,25 @@ def _end_attempt(task: Task, failure: Failure, retry: Retry | None, report: Repo
 
 
 def _replace(task: Task, new: NewTask) -> None:
-    """Give a locked task other arguments, options, queue and priority."""
-    lane = ids.lane(new.queue, task.tenant, task.type, new.priority)
+    """Give a locked task another type, other arguments, options, queue and priority."""
+    lane = ids.lane(new.queue, task.tenant, new.type, new.priority)
     if lane != task.lane:
         counts.remove([task])
         task.counted = "moved" if task.counted else ""
     _update(
         [task],
         "queue = %s, priority = %s, lane = %s, counted = %s, codec = %s, positional = %s, payload = %s, body = %s, "
-        "options = %s",
+        "type = %s, options = %s",
         *(new.queue, new.priority, lane, task.counted, new.codec, new.positional, new.payload, new.body),
-        payloads.dump(new.options),
+        *(new.type, payloads.dump(new.options)),
     )
 
 
 @db.transactional
-def cancel(task_ids: Sequence[str], actor: str = "") -> list[str]:
+def cancel(task_ids: Sequence[str], actor: str = "", detail: dict[str, Any] | None = None) -> list[str]:
     """waiting → cancelled. A running task is flagged, for its worker to stop. Returns the ids of both kinds."""
     tasks = _lock(task_ids, lambda task: task.status in (*WAITING, "running"))
-    _finish([task for task in tasks if task.status in WAITING], "cancelled", actor)
+    _finish([task for task in tasks if task.status in WAITING], "cancelled", actor, detail)
     running = [task for task in tasks if task.status == "running" and not task.cancel_requested]
     Task.objects.filter(id__in=[task.id for task in running]).update(cancel_requested=True)
     audit.record(running, "cancel_requested", actor)
