@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 from celery import Celery
 from celery.exceptions import Ignore, Retry
 
-from taskhub import clock, conf
 from taskhub.celery import board, connections, logs, policy, types
-from taskhub.celery.attempt import Attempt
+from taskhub.celery.bundle import Bundle
 from taskhub.celery.context import running
 from taskhub.celery.tracer import Tracer
 from taskhub.store import backlog, db, ids, transitions
-from taskhub.store.records import Claim, Failure, Sent, Success
+from taskhub.store.records import Claim, Failure, Sent
 
 INTERRUPT = signal.SIGUSR1
 
@@ -82,41 +81,12 @@ class Runner:
             db.persistently(transitions.hand_back, [row.id for row in rows], token)
             return []
         kind = types.of(task)
-        tracer = self._tracer(kind, host.name)
-        together = len(rows) > 1 and kind.advertised().get("repeatable", False)
-        together = together and all(row.options == rows[0].options and not row.expires_at for row in rows)
-        successes: list[Success] = []
-        traced: list[Any] = []
-        deadline, done, claim = time.monotonic() + conf.settings().bundle_seconds, 0, None
-        for row in rows:
-            if done and time.monotonic() > deadline:
-                break
-            if row.expires_at is not None and row.expires_at <= clock.now():
-                db.persistently(transitions.expire, [row.id])
-            else:
-                rules = self._policy(kind, row.options, host.soft_limit, host.hard_limit)
-                claimed = together and claim is not None
-                if claim is None or not together:
-                    claim = Claim(ids.nonce(), token, row.attempts + 1, host.worker_id, host.name, rules.reruns)
-                attempt = Attempt(kind, row, claim, rules, slot, done)
-                if not claimed:
-                    attempt.post(board.SAVING)
-                    wanted = [row.id for row in rows] if together else [row.id]
-                    if db.persistently(transitions.claim, wanted, claim) < len(wanted):
-                        break
-                attempt.successes = successes if together else None
-                traced.append(tracer(attempt))
-            done += 1
-        unstarted = [row.id for row in rows[done:]]
-        if together and claim:
-            slot.post(board.State(board.SAVING, claim.id, claim.attempt))
-            connections.after_task()
-            db.persistently(transitions.succeed, successes, claim, any(row.watched for row in rows))
-            if unstarted:
-                db.persistently(transitions.unclaim, unstarted, claim.id)
-        if unstarted:
-            db.persistently(transitions.hand_back, unstarted, token)
-        return traced
+
+        def policy_for(options: str | None) -> policy.Policy:
+            return self._policy(kind, options, host.soft_limit, host.hard_limit)
+
+        claim = Claim(ids.nonce(), token, 1, host.worker_id, host.name, 0)
+        return Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name))
 
 
 @contextmanager

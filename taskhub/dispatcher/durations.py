@@ -18,11 +18,12 @@ class Durations:
 
     def learn(self, rows: Sequence[Changed]) -> None:
         finished = [row for row in rows if row.status in ("succeeded", "dead") and row.started_at and row.finished_at]
-        claimed_together = Counter(row.claim for row in finished)
+        claimed_together = Counter((row.claim, row.started_at) for row in finished)
         samples = defaultdict(list)
         for row in finished:
             micros = max(0, (row.finished_at or 0) - (row.started_at or 0))
-            samples[row.lane.tenant, row.lane.type].append(micros / clock.SECOND / claimed_together[row.claim])
+            sharing = claimed_together[row.claim, row.started_at]
+            samples[row.lane.tenant, row.lane.type].append(micros / clock.SECOND / sharing)
         if len(self._seconds) > _REMEMBERED:
             self._seconds.clear()
         for key, seconds in samples.items():
@@ -36,6 +37,6 @@ class Durations:
         seconds = self.of(lane)
         if seconds is None:
             return 1
-        # Half the budget: the measure leaves out recording the result, and what overruns has to be sent again.
-        fits = int(conf.settings().bundle_seconds / 2 / max(seconds, 1e-6))
+        # Well within the budget, since what overruns has to be sent again.
+        fits = int(conf.settings().bundle_seconds * 0.6 / max(seconds, 1e-6))
         return max(1, min(fits, _LARGEST_REPEATABLE_BUNDLE if repeatable else _LARGEST_BUNDLE))

@@ -179,7 +179,7 @@ def succeed(successes: Sequence[Success], claim: Claim, watched: bool = False) -
     """running → succeeded. It wins over a cancellation that was asked for meanwhile."""
     if watched or any(success.report.log for success in successes):
         return _succeed_and_follow(successes, claim)
-    return _succeed(successes, claim)
+    return _succeed(successes, claim) if len(successes) == 1 else db.transactional(_succeed)(successes, claim)
 
 
 def _succeed(successes: Sequence[Success], claim: Claim) -> int:
@@ -194,6 +194,26 @@ def _succeed(successes: Sequence[Success], claim: Claim) -> int:
             task_ids,
         )
         for values, task_ids in alike.items()
+    )
+
+
+def is_plain(success: Success) -> bool:
+    return success.result_body is None and success.report == Report()
+
+
+def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
+    """`succeed` for a plain, unwatched task and `claim` for the next of its bundle, in one statement and one commit."""
+    now, ending = clock.now(), "CASE status WHEN 'running' THEN"
+    return db.execute(
+        f"UPDATE {{by_id}} SET stage = {ending} {Stage.CHANGED} ELSE stage END, finished_at = {ending} %s END, "
+        f"result = {ending} %s END, started_at = {ending} started_at ELSE %s END, "
+        "attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
+        f"status = {ending} 'succeeded' ELSE 'running' END "  # last: MySQL assigns from left to right
+        f"WHERE (id = %s AND {FENCE}) OR (id = %s AND {_UNCLAIMED})",
+        (
+            *(now, success.result, now, claim.attempt, claim.id, claim.reruns, claim.worker_id, claim.worker),
+            *(success.task_id, claim.id, next_id, claim.token),
+        ),
     )
 
 
