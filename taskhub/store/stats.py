@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 from django.dispatch import receiver
 
 from taskhub import clock
-from taskhub.models import FINISHED, Stat
-from taskhub.store import db, signals
-from taskhub.store.tally import Changed
+from taskhub.models import FINISHED, Stage, Stat
+from taskhub.store import backlog, db, signals
+from taskhub.store.tally import BATCH, Changed
 
 ALL_TIME = 0
 KEPT_MINUTES = 24 * 60
@@ -134,6 +134,16 @@ class Totals:
             label: Histogram([bucket.get(label, 0) for bucket in buckets], self._sums[name].get(label, 0) / 1000)
             for label in sorted({label for bucket in buckets for label in bucket})
         }
+
+
+def lag() -> float:
+    """The seconds for which a new or finished task, or one whose time has come, has waited for the dispatcher."""
+    ((changed_at,),) = db.query(
+        "SELECT MIN(at) FROM (SELECT CASE WHEN counted = '' THEN created_at ELSE finished_at END AS at "
+        f"FROM {{by_lane}} WHERE stage = {Stage.CHANGED} ORDER BY lane, place LIMIT {BATCH}) head"
+    )
+    now = clock.now()
+    return (now - min(now, changed_at or now, backlog.next_wake() or now)) / clock.SECOND
 
 
 def forget_oldest_minute() -> bool:
