@@ -1,0 +1,1 @@
+"""Django's way in to the `taskhub` command."""
