@@ -77,6 +77,14 @@ def connect(tenant: str | None = None) -> Client:
     return Client(local.call, tenant)
 
 
+def require_database() -> None:
+    """For commands that the API does not offer. With TASKHUB_URL set, the database here may be another service's."""
+    if url():
+        problem = "This command works only on the database, and TASKHUB_URL is set. Run it on the server, without that."
+        raise Failure(problem, Exit.REFUSED)
+    project.load()
+
+
 def segment(name: str) -> str:
     """An id or a name as one part of a path."""
     return quote(name.strip(), safe="", errors="replace")

@@ -1,0 +1,10 @@
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    """One line of `taskhub doctor`."""
+
+    check: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    fix: str = ""
