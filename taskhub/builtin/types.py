@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from typing import Annotated, Any, Literal, ParamSpec, TypeVar
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, cast
 
 from django.core.mail import EmailMultiAlternatives
 from pydantic import BeforeValidator, ConfigDict, Field, HttpUrl, ValidationError, validate_call
@@ -14,10 +14,10 @@ from taskhub.builtin.headers import Addresses, Recipients, Subject
 from taskhub.builtin.tables import Table
 from taskhub.celery import types
 from taskhub.celery.context import current
-from taskhub.celery.decorator import task
+from taskhub.celery.decorator import TaskFunction, task
 from taskhub.celery.submissions import Moment
 from taskhub.celery.validation import invalid
-from taskhub.errors import PermanentError
+from taskhub.errors import InvalidInput, PermanentError
 from taskhub.store import feed
 
 P = ParamSpec("P")
@@ -27,8 +27,6 @@ Title = Annotated[str, Field(max_length=200)]
 Format = Annotated[Literal["csv", "xlsx", "html"], BeforeValidator(lambda given: str(given).strip().lower())]
 
 conf.check()  # the mail settings are declared only now
-for _app in types.apps:
-    _app.finalize()  # the first type to take a name keeps it, so a deployment's own `report` wins over this one
 
 
 def _checked(function: Callable[P, R]) -> Callable[P, R]:
@@ -46,8 +44,15 @@ def _checked(function: Callable[P, R]) -> Callable[P, R]:
     return run
 
 
-@task(name="email", public=True)
-@_checked
+def _built_in(function: Callable[P, R]) -> TaskFunction[P, R]:
+    """A public type named after the function, unless the deployment already has its own of that name."""
+    for app in types.apps:
+        if function.__name__ in app.tasks:
+            return cast(TaskFunction[P, R], app.tasks[function.__name__])
+    return task(name=function.__name__, public=True)(_checked(function))
+
+
+@_built_in
 def email(
     to: Recipients,
     subject: Subject = "",
@@ -64,8 +69,7 @@ def email(
     return mail.send(message)
 
 
-@task(name="report", public=True)
-@_checked
+@_built_in
 def report(
     title: Title = "Report",
     rows: list[reports.Row] | None = None,
@@ -83,12 +87,14 @@ def report(
     return reports.store(reports.of_rows(title, rows, columns), format)
 
 
-@task(name="notification", public=True)
-@_checked
+@_built_in
 def notification(message: str, url: HttpUrl | None = None, title: Title = "", data: Any = None) -> dict[str, Any]:
     """Send a signed POST to a URL or, with no URL, add an entry to the tenant's feed."""
     me, content = current(), {"title": title, "message": message, "data": data}
     if url:
         return webhooks.deliver(url, webhooks.event("notification", clock.utcnow(), content))
-    feed.add(me.tenant, me.id, content)
+    try:
+        feed.add(me.tenant, me.id, content)
+    except InvalidInput as error:
+        raise PermanentError(str(error)) from None
     return {"delivered": "feed"}

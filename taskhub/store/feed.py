@@ -9,6 +9,8 @@ from taskhub import clock, conf
 from taskhub.models.files import FeedEntry
 from taskhub.store import db, payloads
 
+_ENTRY_BYTES = 32 * 1024  # a page of the feed shows its entries whole
+
 
 class Feed(conf.Section):
     feed_days: float = Field(default=30, gt=0, le=36_500)
@@ -16,7 +18,7 @@ class Feed(conf.Section):
 
 def add(tenant: str, task_id: str, content: dict[str, Any]) -> None:
     """A task has one entry, however many attempts it takes."""
-    row = (task_id, tenant, clock.now(), payloads.dump(content))
+    row = (task_id, tenant, clock.now(), payloads.encode(content, "notification", _ENTRY_BYTES, str))
     db.insert("taskhub_feedentry", "task_id, tenant, created_at, content", [row], db.keep_existing("task_id"))
 
 

@@ -1,0 +1,110 @@
+"""The OpenAPI document, generated from the views. `python manage.py openapi` writes it to `api/openapi.yaml`."""
+
+import re
+import threading
+from functools import cache
+from http import HTTPStatus
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiSerializerExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.settings import SPECTACULAR_DEFAULTS, patched_settings
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
+import taskhub
+from taskhub.api.formats import JSON
+
+_DESCRIPTION = """\
+Submit background tasks, follow them and fetch what they made.
+
+Send `Authorization: Bearer <key>`; the key names the tenant. `taskhub key create` makes one, and `taskhub dev` prints
+one. Paths work with and without a trailing slash. Every error has the shape `Error`.
+"""
+_TENANT = {
+    "name": "X-Tenant-Id",
+    "in": "header",
+    "description": "For an operator: the tenant to act as.",
+    "schema": {"type": "string"},
+}
+_PLAIN_ERROR = {"content": {JSON: {"schema": {"$ref": "#/components/schemas/Error"}}}, "description": ""}
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
+
+_generating = threading.Lock()  # drf-spectacular's settings are global
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class _Models(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+    """taskhub's own pydantic models. The stock extension describes every model as output, and lets names collide."""
+
+    priority = 1
+
+    @classmethod
+    def _matches(cls, target: Any) -> bool:
+        return isinstance(target, type) and issubclass(target, BaseModel) and target.__module__.startswith("taskhub.")
+
+    def get_name(self, auto_schema: Any, direction: str) -> str:
+        self.map_serializer(auto_schema, direction)  # which is skipped for a name that is known already
+        return str(self.target.__name__)
+
+    def map_serializer(self, auto_schema: Any, direction: str) -> dict[str, Any]:
+        schema: dict[str, Any] = self.target.model_json_schema(
+            ref_template="#/components/schemas/{model}", schema_generator=_Untitled
+        )
+        nested = schema.pop("$defs", {})
+        seen = vars(auto_schema.registry).setdefault("taskhub_models", {})
+        for name, described in (*nested.items(), (self.target.__name__, schema)):
+            if seen.setdefault(name, repr(described)) != repr(described):
+                raise TypeError(f"Two different models of the API are called {name}. Rename one.")
+        for name, described in nested.items():
+            auto_schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, described, name))
+        return schema
+
+
+@cache
+def document() -> dict[str, Any]:
+    # Starting from the defaults, since a host's own settings for drf-spectacular are for its own API.
+    settings = {name: value for name, value in SPECTACULAR_DEFAULTS.items() if not name.startswith("SERVE_")}
+    del settings["DEFAULT_GENERATOR_CLASS"]
+    settings |= {
+        "TITLE": "taskhub",
+        "DESCRIPTION": _DESCRIPTION,
+        "VERSION": taskhub.__version__,
+        "OAS_VERSION": "3.1.0",
+        "SERVERS": [{"url": "http://localhost:8080"}],
+        "SCHEMA_PATH_PREFIX": "/api",
+        "COMPONENT_SPLIT_PATCH": False,
+        "POSTPROCESSING_HOOKS": [],
+    }
+    with _generating, patched_settings(settings):  # type: ignore[no-untyped-call]
+        result: dict[str, Any] = SchemaGenerator(urlconf="taskhub.urls").get_schema(public=True)  # type: ignore[no-untyped-call]
+    result["components"]["parameters"] = {"tenant": _TENANT}
+    refusals: dict[str, Any] = {}
+    for operations in result["paths"].values():
+        for operation in operations.values():
+            _complete(operation, refusals)
+    result["components"]["responses"] = dict(sorted(refusals.items()))
+    return result
+
+
+def _complete(operation: dict[str, Any], refusals: dict[str, Any]) -> None:
+    """Add what is the same for every view, and move its plain errors to `refusals`, to be described once."""
+    summary, *rest = re.split(r"(?<=\.)\s+", operation.pop("description", ""), maxsplit=1)
+    operation.setdefault("summary", " ".join(summary.split()).removesuffix("."))
+    if rest:
+        operation["description"] = rest[0]
+    if any(operation.get("security", ())):
+        operation.setdefault("parameters", []).append({"$ref": "#/components/parameters/tenant"})
+    for status, response in operation["responses"].items():
+        phrase = HTTPStatus(int(status)).phrase
+        if response == _PLAIN_ERROR:
+            name, headers = phrase.replace(" ", ""), {"headers": _RETRY_AFTER} if status in ("429", "503") else {}
+            refusals[name] = {**response, "description": phrase, **headers}
+            operation["responses"][status] = {"$ref": f"#/components/responses/{name}"}
+        elif not response["description"]:
+            response["description"] = phrase
