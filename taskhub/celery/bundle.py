@@ -46,12 +46,15 @@ class Bundle:
             if (row.attempts + 1, policy.reruns) != (self._claim.attempt, self._claim.reruns):
                 self._record()
                 self._claim = self._claim._replace(attempt=row.attempts + 1, reruns=policy.reruns)
-            attempt = Attempt(self._kind, row, self._claim, policy, self._slot, position)
+            whole = row if row.payload else db.persistently(backlog.with_arguments, row)
+            attempt = Attempt(self._kind, whole, self._claim, policy, self._slot, position)
             if (traced and time.monotonic() > deadline) or not self._take(attempt, first=not traced):
                 unstarted = [row.id for row in self._rows[position:]]
                 break
             attempt.successes = self._unrecorded if self._defers else None
             traced.append(tracer(attempt))
+            if self._unrecorded and not transitions.is_plain(self._unrecorded[-1]):
+                self._record()
         self._record()
         if unstarted and self._together:
             db.persistently(transitions.unclaim, unstarted, self._claim.id)
@@ -64,7 +67,7 @@ class Bundle:
             return True
         attempt.post(board.SAVING)
         task_id = attempt.row.id
-        if self._unrecorded and transitions.is_plain(self._unrecorded[0]):
+        if self._unrecorded:
             connections.after_task()
             matched = db.persistently(transitions.succeed_and_claim, self._unrecorded.pop(), task_id, self._claim)
             return matched == 2 or bool(db.persistently(backlog.held, [task_id], self._claim.id, "running"))

@@ -10,6 +10,7 @@ from taskhub.store.tally import Changed
 _LARGEST_BUNDLE = 100
 _LARGEST_REPEATABLE_BUNDLE = 500
 _REMEMBERED = 50_000
+_ANY_TENANT = ""
 
 
 class Durations:
@@ -19,11 +20,13 @@ class Durations:
     def learn(self, rows: Sequence[Changed]) -> None:
         finished = [row for row in rows if row.status in ("succeeded", "dead") and row.started_at and row.finished_at]
         claimed_together = Counter((row.claim, row.started_at) for row in finished)
-        samples = defaultdict(list)
+        samples: dict[tuple[str, str], list[float]] = defaultdict(list)
         for row in finished:
             micros = max(0, (row.finished_at or 0) - (row.started_at or 0))
             sharing = claimed_together[row.claim, row.started_at]
             samples[row.lane.tenant, row.lane.type].append(micros / clock.SECOND / sharing)
+        for (_, type), seconds in list(samples.items()):
+            samples[_ANY_TENANT, type] += seconds
         if len(self._seconds) > _REMEMBERED:
             self._seconds.clear()
         for key, seconds in samples.items():
@@ -31,7 +34,8 @@ class Durations:
             self._seconds[key] = self._seconds.get(key, mean) * (1 - weight) + mean * weight
 
     def of(self, lane: Lane) -> float | None:
-        return self._seconds.get((lane.tenant, lane.type))
+        own = self._seconds.get((lane.tenant, lane.type))
+        return self._seconds.get((_ANY_TENANT, lane.type)) if own is None else own
 
     def bundle_size(self, lane: Lane, repeatable: bool) -> int:
         seconds = self.of(lane)

@@ -9,6 +9,10 @@ from taskhub.store import db
 from taskhub.store.counts import Lane
 from taskhub.store.records import Sent
 
+_SENT = ", ".join(Sent._fields)
+_SMALL = "CASE WHEN LENGTH(payload) + COALESCE(LENGTH(body), 0) < 10000 THEN"
+_SENT_IF_SMALL = _SENT.replace("payload, body", f"{_SMALL} payload ELSE '' END, {_SMALL} body END")
+
 
 class InFlight(NamedTuple):
     """The unfinished tasks of one message."""
@@ -87,15 +91,20 @@ def orphans() -> dict[tuple[int, str], list[str]]:
 
 
 def load(task_ids: Sequence[str], token: int) -> list[Sent]:
-    """The tasks that a message can still start, in its order."""
+    """The tasks that a message can still start, in its order. Large arguments are left for `with_arguments`."""
     rows = db.query(
-        f"SELECT {', '.join(Sent._fields)} FROM {{by_id}} "
+        f"SELECT {_SENT if len(task_ids) == 1 else _SENT_IF_SMALL} FROM {{by_id}} "
         f"WHERE status = 'queued' AND stage = {Stage.SENT} AND token = %s AND id IN (...)",
         (token,),
         task_ids,
     )
     found = {row[0]: Sent._make(row) for row in rows}
     return [found[task_id] for task_id in task_ids if task_id in found]
+
+
+def with_arguments(row: Sent) -> Sent:
+    found = db.query("SELECT payload, body FROM {by_id} WHERE id = %s", (row.id,))
+    return row._replace(payload=found[0][0], body=found[0][1]) if found else row
 
 
 def held(task_ids: Sequence[str], claim_id: int, status: str) -> list[str]:

@@ -4,7 +4,6 @@ Each is a conditional UPDATE, or an UPDATE of rows that it has locked and checke
 transaction. A change puts the row in Stage.CHANGED, where the dispatcher's tally finds it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -179,26 +178,30 @@ def succeed(successes: Sequence[Success], claim: Claim, watched: bool = False) -
     """running → succeeded. It wins over a cancellation that was asked for meanwhile."""
     if watched or any(success.report.log for success in successes):
         return _succeed_and_follow(successes, claim)
-    return _succeed(successes, claim) if len(successes) == 1 else db.transactional(_succeed)(successes, claim)
+    return _succeed(successes, claim)
 
 
 def _succeed(successes: Sequence[Success], claim: Claim) -> int:
-    alike = defaultdict(list)
-    for success in successes:
-        alike[success.result, success.result_body, success.report.progress].append(success.task_id)
-    return sum(
-        db.execute(
+    def save(batch: Sequence[Success], result: str, *results: str) -> int:
+        return db.execute(
             f"UPDATE {{by_id}} SET status = 'succeeded', {_CHANGED}, error = NULL, finished_at = %s, "
-            f"result = %s, result_body = %s, progress = %s WHERE {FENCE} AND id IN (...)",
-            (clock.now(), *values, claim.id),
-            task_ids,
+            f"result = {result}, result_body = %s, progress = %s WHERE {FENCE} AND id IN (...)",
+            (clock.now(), *results, batch[0].result_body, batch[0].report.progress, claim.id),
+            [success.task_id for success in batch],
         )
-        for values, task_ids in alike.items()
-    )
+
+    if all(success[1:] == successes[0][1:] for success in successes):
+        return save(successes, "%s", successes[0].result)
+    saved = sum(save([success], "%s", success.result) for success in successes if not is_plain(success))
+    for batch in db.batches([success for success in successes if is_plain(success)], 64):
+        pairs = [value for success in batch for value in (success.task_id, success.result)]
+        saved += save(batch, f"CASE id {'WHEN %s THEN %s ' * len(batch)}END", *pairs)
+    return saved
 
 
 def is_plain(success: Success) -> bool:
-    return success.result_body is None and success.report == Report()
+    """Whether a success is small and simple enough to share a statement."""
+    return success.result_body is None and success.report == Report() and len(success.result) < 10_000
 
 
 def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:

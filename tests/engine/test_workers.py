@@ -46,6 +46,13 @@ def test_short_tasks_share_messages_and_each_keeps_its_own_outcome(cluster):
     assert len({rows[result.id].started_at for result in repeatable}) < 1000
 
 
+def test_large_payloads_in_a_bundle_arrive_whole(cluster):
+    values = ["é" * 100_000 if n % 50 == 49 else n for n in range(300)]
+    results = echo.delay_many([(value,) for value in values])
+    cluster.run()
+    assert [result.get(timeout=60) for result in results] == values
+
+
 def test_a_slow_task_does_not_hold_up_its_bundle(cluster):
     slow = mark.delay_many([{"until": "go"} if n == 150 else {} for n in range(300)])[150]
     cluster.run()
