@@ -11,6 +11,7 @@ from rest_framework.request import Request
 
 from taskhub.api import throttles
 from taskhub.api.errors import Forbidden, Unauthenticated
+from taskhub.api.local import LocalRequest
 from taskhub.models import DEFAULT_TENANT, ApiKey, Membership
 from taskhub.store import tenants
 
@@ -42,7 +43,10 @@ def identify(request: HttpRequest) -> Caller:
     """By key or else by login. Plain Django views may call this too. Raises Unauthenticated or Forbidden."""
     meta = request.META
     scheme, _, secret = meta.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-    caller = _by_key(request, secret.strip()) if scheme.lower() == "bearer" else _by_login(request)
+    if isinstance(request, LocalRequest):
+        caller = Caller(ApiKey.Role.OPERATOR, request.actor, None)
+    else:
+        caller = _by_key(request, secret.strip()) if scheme.lower() == "bearer" else _by_login(request)
     # A browser's EventSource and links cannot set a header.
     named = meta.get("HTTP_X_TENANT_ID") or (meta.get("QUERY_STRING") and request.GET.get("tenant"))
     if named and caller.operator:
@@ -76,7 +80,7 @@ def _by_login(request: HttpRequest) -> Caller:
 class Authentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Caller]:
         caller = identify(request._request)
-        if caller.key:
+        if caller.key or isinstance(request._request, LocalRequest):
             return None, caller
         SessionAuthentication().enforce_csrf(request._request)  # type: ignore[arg-type]
         return request._request.user, caller

@@ -18,6 +18,7 @@ from django_ratelimit.core import _get_window, _make_cache_key
 
 from taskhub.api.conf import Http
 from taskhub.api.errors import Limited, Unavailable
+from taskhub.api.local import LocalRequest
 from taskhub.rates import Rate
 from taskhub.store import windows
 
@@ -83,6 +84,8 @@ def _count(group: str, who: str, rate: Rate | None, amount: int, what: str) -> _
 
 def count_request(request: HttpRequest) -> None:
     """Reads have a window of their own, so that polling cannot use up the submits, nor a bulk blind the dashboard."""
+    if isinstance(request, LocalRequest):
+        return
     reading = request.method in ("GET", "HEAD", "OPTIONS")
     with windows.unless_busy() if reading else nullcontext():
         _count("read" if reading else "write", address(request), Http.get().ip_rate, 1, "requests from one address")
@@ -90,6 +93,8 @@ def count_request(request: HttpRequest) -> None:
 
 def count_tasks(request: HttpRequest, tenant: str, rate: str, tasks: int) -> None:
     """Count a submit against its tenant and, beyond the request that has been counted, against its address."""
+    if isinstance(request, LocalRequest):
+        return
     by_address = _count("write", address(request), Http.get().ip_rate, tasks - 1, "requests or tasks from one address")
     try:
         _count("tenant", tenant, Rate.parse(rate) if rate else None, tasks, f"tasks of tenant {tenant!r}")

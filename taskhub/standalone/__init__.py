@@ -1,8 +1,32 @@
 """taskhub as a service of its own: the Django project and Celery app around the `taskhub` app."""
 
 import os
+from pathlib import Path
+
+from taskhub.errors import TaskhubError
 
 SETTINGS = "taskhub.standalone.settings"
+
+
+def read_env() -> None:
+    """Add what `.env` in the current folder sets to the environment, whose own values win."""
+    if not Path(".env").is_file():
+        return
+    from dotenv.parser import parse_stream
+
+    try:
+        with open(".env", encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
+    except (OSError, UnicodeDecodeError) as error:
+        raise TaskhubError(f".env cannot be read as UTF-8 text: {error}.") from None
+    for line in lines:
+        # Passing over a line could put tasks in the wrong database. It is not shown, since it may hold a password.
+        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
+            text = line.original.string
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise TaskhubError(f"Line {number} of .env cannot be read. Write it as NAME=value, in UTF-8.")
+    values = {line.key: line.value for line in lines if line.key and line.value is not None}
+    os.environ.update({name: value for name, value in values.items() if name not in os.environ})
 
 
 def setup() -> None:

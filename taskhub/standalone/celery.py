@@ -29,7 +29,7 @@ app.conf.update(
 if settings.TASKHUB_BROKER_URL:
     app.conf.broker_url = settings.TASKHUB_BROKER_URL
 else:
-    app.conf.broker_url = "filesystem://"
+    app.conf.broker_url = "filesystem://localhost"  # kombu warns at each connection to no host
     app.conf.broker_transport = filesystem.TRANSPORT
     app.conf.broker_transport_options = filesystem.options(settings.TASKHUB_HOME / "broker")
 app.set_default()

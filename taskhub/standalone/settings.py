@@ -9,15 +9,15 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from taskhub.standalone import logs
+from taskhub.standalone import logs, read_env
 
-env = environ.Env()
-if Path(".env").is_file():
-    env.read_env(".env", encoding="utf-8-sig")
+read_env()
 
 TASKHUB_HOME = Path(os.environ.get("TASKHUB_HOME") or ".taskhub").resolve()
 TASKHUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-TASKHUB_BROKER_URL = os.environ.get("TASKHUB_BROKER_URL", "")
+TASKHUB_BROKER_URL = os.environ.get("TASKHUB_BROKER_URL", "").strip()
+if TASKHUB_BROKER_URL and TASKHUB_BROKER_URL.partition("://")[0] not in ("amqp", "amqps", "pyamqp", "redis", "rediss"):
+    raise ImproperlyConfigured("TASKHUB_BROKER_URL must look like amqp://user:password@host:5672/vhost, or redis://…")
 
 
 def _listed(name: str) -> list[str]:
@@ -41,11 +41,22 @@ def _generated_secret() -> str:
 
 SECRET_KEY = os.environ.get("TASKHUB_SECRET_KEY") or _generated_secret()
 
-_database: dict[str, Any] = (
-    env.db_url_config(os.environ["TASKHUB_DATABASE_URL"])
-    if os.environ.get("TASKHUB_DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(TASKHUB_HOME / "taskhub.sqlite3")}
-)
+
+def _database_from(url: str) -> dict[str, Any]:
+    if not url:
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(TASKHUB_HOME / "taskhub.sqlite3")}
+    with suppress(ValueError):
+        if url.partition("://")[0].lower() in ("mysql", "postgres", "postgresql", "sqlite"):
+            config: dict[str, Any] = environ.Env.db_url_config(url)
+            if config.get("NAME"):
+                return config
+    raise ImproperlyConfigured(  # without the value, which holds a password
+        "TASKHUB_DATABASE_URL must look like mysql://user:password@host:3306/name (also for MariaDB), postgres://… or "
+        "sqlite:///path, with special characters of the password percent-encoded."
+    )
+
+
+_database = _database_from(os.environ.get("TASKHUB_DATABASE_URL", "").strip())
 # Every wait has a deadline, so that a frozen server cannot hold a process for ever.
 DATABASE_OPTIONS: dict[str, dict[str, Any]] = {
     "sqlite3": {
