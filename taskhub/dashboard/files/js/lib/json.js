@@ -1,0 +1,12 @@
+// JSON that keeps the digits which a JavaScript number would round.
+
+const keeping = (wanted) => (text) =>
+  JSON.parse(text, (_, value, { source }) => (typeof value === "number" && wanted(value) ? JSON.rawJSON(source) : value));
+
+/** Numbers are numbers, but for the very large ones, which stay as they were written. */
+export const parse = keeping((value) => Math.abs(value) > Number.MAX_SAFE_INTEGER);
+
+/** Every number stays as it was written: for users' data, which is only shown or sent on. */
+export const parseExactly = keeping(() => true);
+
+export const pretty = (value) => JSON.stringify(value, null, 2);
