@@ -1,8 +1,10 @@
 """The API, as commands call it: over HTTP, or on the database through the same views in this process."""
 
+import getpass
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -66,15 +68,25 @@ def url() -> str | None:
     return os.environ.get("TASKHUB_URL", "").strip() or None
 
 
-def connect(tenant: str | None = None) -> Client:
+def connect(tenant: str | None = None, with_types: bool = False) -> Client:
+    """`with_types` is for commands that submit, and so need the task modules to import."""
     if address := url():
         from taskhub.cli.remote import Remote
 
         return Client(Remote(address, os.environ.get("TASKHUB_API_KEY", "").strip()), tenant)
     project.load()
-    from taskhub.cli import local
+    if with_types:
+        project.load_types()
+    from taskhub.api import local
 
-    return Client(local.call, tenant)
+    return Client(partial(local.call, _actor()), tenant)
+
+
+def _actor() -> str:
+    try:
+        return f"cli:{getpass.getuser()}"
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"cli:{os.getuid()}"
 
 
 def require_database() -> None:

@@ -13,6 +13,7 @@ import taskhub
 from taskhub import standalone
 from taskhub.cli import output
 from taskhub.cli.exits import Exit, Failure
+from taskhub.errors import TaskhubError
 
 _DRIVERS = {"MySQLdb": "mysql", "psycopg": "postgres"}
 
@@ -29,7 +30,12 @@ def program() -> str:
 
 
 def read_env() -> None:
-    pass
+    """Before any command, since `.env` may say to use HTTP. A host project has its own ways."""
+    if "django.apps" not in sys.modules and is_standalone():
+        try:
+            standalone.read_env()
+        except TaskhubError as error:
+            raise Failure(str(error), Exit.MISCONFIGURED) from error
 
 
 def load() -> None:
