@@ -1,6 +1,7 @@
 """Working the dead-letter queue from Python. Every function that takes `filters` takes the fields of `Filters`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
@@ -20,6 +21,7 @@ from taskhub.store.dead_letters import Entry, Group
 from taskhub.store.records import check_queue
 
 _EXPORT_BATCH = 100
+_camel = cache(to_camel)
 
 
 def _rate(rate: Any) -> str:
@@ -95,28 +97,27 @@ def edit(task_id: str, payload: Any, *, actor: str = "python", public_only: bool
     return bool(task and transitions.replay([task.id], actor, edits.with_payload(task, payload, public_only)))
 
 
-def export(*, after: int = 0, **filters: Any) -> Iterator[dict[str, Any]]:
-    """Each dead task with its payload and traceback, ready for JSON, the earliest death first.
+def export(**filters: Any) -> Iterator[dict[str, Any]]:
+    """Each dead task with its payload and traceback, the latest death first."""
+    letters = dead_letters.matching(Filters.of(filters).given()).order_by("-id")
+    batch = list(letters[:_EXPORT_BATCH])
+    while batch:
+        yield from in_full(dead_letters.entries(batch))
+        batch = list(letters.filter(id__lt=batch[-1].id)[:_EXPORT_BATCH])
 
-    `after` is the `position` of a task that was exported already.
-    """
-    letters = dead_letters.matching(Filters.of(filters).given()).order_by("id")
-    while batch := list(letters.filter(id__gt=after)[:_EXPORT_BATCH]):
-        after, positions = batch[-1].id, {letter.task_id: letter.id for letter in batch}
-        entries = dead_letters.entries(batch)
-        traces = dead_letters.tracebacks(entries)
-        stored = {
-            row[0]: row[1:] for row in Task.objects.filter(id__in=positions).values_list("id", "payload", "options")
-        }
-        for entry in (entry for entry in entries if entry.id in stored):
-            yield {
-                **{to_camel(name): value for name, value in entry._asdict().items()},
-                "createdAt": entry.created_at.isoformat(),
-                "diedAt": entry.died_at.isoformat(),
-                "payload": payloads.shown(*stored[entry.id]),
-                "traceback": traces.get(entry.id, ""),
-                "position": positions[entry.id],
-            }
+
+def as_json(found: Entry | Group) -> dict[str, Any]:
+    return {_camel(name): value for name, value in found._asdict().items()}
+
+
+def in_full(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    traces, rows = dead_letters.tracebacks(entries), Task.objects.filter(id__in=[entry.id for entry in entries])
+    shown = {task_id: payloads.shown(*stored) for task_id, *stored in rows.values_list("id", "payload", "options")}
+    return [
+        {**as_json(entry), "payload": shown[entry.id], "traceback": traces.get(entry.id, "")}
+        for entry in entries
+        if entry.id in shown
+    ]
 
 
 class Rule(NamedTuple):

@@ -11,9 +11,10 @@ from pydantic import Field
 from taskhub import clock, conf
 from taskhub.celery import edits, submissions, types
 from taskhub.celery.inputs import Input, Lower, Name
-from taskhub.errors import InvalidInput
+from taskhub.errors import InvalidInput, TaskhubError
 from taskhub.models import DEFAULT_TENANT, Tenant
 from taskhub.models.schedules import Schedule
+from taskhub.rates import Rate
 from taskhub.store import db, payloads, tenants, transitions
 from taskhub.store.records import NewTask
 from taskhub.timetable import Seconds, Timetable
@@ -49,25 +50,24 @@ def get(name: str, *, tenant: str = DEFAULT_TENANT) -> Schedule:
 
 
 @db.transactional
-def create(*, tenant: str = DEFAULT_TENANT, public_only: bool = False, **fields: Any) -> Schedule:
-    """Takes the fields of `Fields`. `public_only` holds it to what a tenant may do."""
+def create(*, tenant: str = DEFAULT_TENANT, by_tenant: bool = False, **fields: Any) -> Schedule:
+    """Takes the fields of `Fields`. `by_tenant` holds it to public types, and to the tenant's limits."""
     schedule = Schedule(tenant=Tenant.objects.select_for_update().get(name=tenants.get(tenant).name))
-    most = Settings.get().max_schedules
-    if public_only and Schedule.objects.filter(tenant=schedule.tenant).count() >= most:
-        raise InvalidInput.of("name", f"A tenant may have {most} schedules. Delete one first.")
-    return assign(schedule, Fields.of(fields), public_only)
+    return assign(schedule, Fields.of(fields), by_tenant)
 
 
 @db.transactional
-def update(schedule: Schedule, *, public_only: bool = False, **fields: Any) -> Schedule:
+def update(schedule: Schedule, *, by_tenant: bool = False, **fields: Any) -> Schedule:
     """Change the fields that are given, and return the schedule as it now is."""
-    given, schedule = Fields.of(fields), Schedule.objects.select_for_update().get(id=schedule.id)
-    if given.model_fields_set <= {"paused"}:  # whatever has become of its type
-        schedule.paused = given.paused if given.model_fields_set else schedule.paused
-        schedule.save()
-        return schedule
-    _refuse_declared(schedule)
-    return assign(schedule, given, public_only)
+    given, stored = Fields.of(fields), Schedule.objects.select_for_update().filter(id=schedule.id).first()
+    if stored is None:
+        raise TaskhubError(f"The schedule {schedule.name!r} has been deleted.")
+    if given.model_fields_set == {"paused"}:  # whatever has become of its type
+        stored.paused = given.paused
+        stored.save()
+        return stored
+    _refuse_declared(stored)
+    return assign(stored, given, by_tenant)
 
 
 def pause(schedule: Schedule) -> Schedule:
@@ -98,21 +98,23 @@ def task_of(schedule: Schedule, actor: str) -> NewTask:
     return submissions.prepare(json.loads(schedule.task), schedule.tenant_id, actor, public_only)
 
 
-def shown_task(schedule: Schedule) -> dict[str, Any]:
+def shown_task(schedule: Schedule, with_payload: bool = True) -> dict[str, Any]:
     """Its submission for people's eyes, with secret arguments masked: all of them, if the type is unknown here."""
     task: dict[str, Any] = json.loads(schedule.task)
-    kind = types.known().get(task["type"])
-    payload = kind.arguments.from_payload(task.get("payload")) if kind else task.get("payload") or {}
-    secret = kind.declared.secret if kind else list(payload)
-    return {**task, "payload": payloads.shown(payloads.dump(payload), payloads.dump({"secret": secret}))}
+    payload = task.pop("payload", {})
+    if with_payload:
+        kind = types.known().get(task["type"])
+        secret = kind.declared.secret if kind else list(payload)
+        task["payload"] = payloads.shown(payloads.dump(payload), payloads.dump({"secret": secret}))
+    return task
 
 
 def _refuse_declared(schedule: Schedule) -> None:
     if schedule.declared:
-        raise InvalidInput(f"The schedule {schedule.name!r} is declared in code. Change it there, or pause it.")
+        raise TaskhubError(f"The schedule {schedule.name!r} is declared in code. Change it there, or pause it.")
 
 
-def assign(schedule: Schedule, given: Fields, public_only: bool = False) -> Schedule:
+def assign(schedule: Schedule, given: Fields, by_tenant: bool = False) -> Schedule:
     """Set the fields that were given, check the whole, and save it."""
     changed = given.model_fields_set
     timing = given if changed & {"cron", "every"} else schedule
@@ -125,15 +127,31 @@ def assign(schedule: Schedule, given: Fields, public_only: bool = False) -> Sche
     for field in ("name", "task"):
         if not getattr(schedule, field):
             raise InvalidInput.of(field, "Field required.")
+    if schedule.name == "preview":
+        raise InvalidInput.of("name", "It is reserved, since /api/schedules/preview has another use.")
     if Schedule.objects.filter(tenant=schedule.tenant_id, name=schedule.name).exclude(id=schedule.id).exists():
-        raise InvalidInput.of("name", f"There is a schedule {schedule.name!r} already.")
-    check(schedule, public_only)
+        raise TaskhubError(f"There is a schedule named {schedule.name!r} already. Change it, or use another name.")
+    check(schedule, public_only=by_tenant)
+    if by_tenant:
+        _check_limits(schedule)
     try:
         schedule.clean_fields(exclude=["tenant"])
     except ValidationError as error:
         raise InvalidInput.of_fields(error.message_dict) from None
     schedule.save()
     return schedule
+
+
+def _check_limits(schedule: Schedule) -> None:
+    """A tenant must not get by schedules what its rate would refuse it by submits."""
+    others = Schedule.objects.filter(tenant=schedule.tenant_id, declared=False).exclude(id=schedule.id)
+    timetables = [schedule.timetable, *map(Timetable._make, others.values_list(*Timetable._fields))]
+    most, rate = Settings.get().max_schedules, schedule.tenant.rate
+    if schedule._state.adding and len(timetables) > most:
+        raise TaskhubError(f"A tenant may have {most} schedules. Delete one first.")
+    if rate and sum(timetable.runs_per_second() for timetable in timetables) > Rate.parse(rate).per_second * 1.001:
+        field = "cron" if schedule.cron else "every"
+        raise InvalidInput.of(field, f"The tenant's schedules together would run more often than its rate of {rate}.")
 
 
 def check(schedule: Schedule, public_only: bool = False) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import count
+from itertools import count, islice
 from typing import Annotated, Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -80,3 +80,8 @@ class Timetable(NamedTuple):
         times = (time.astimezone(UTC) for time in CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone))))
         # From inside a repeated hour, cronsim offers the first occurrence of a time, which has passed.
         return (time for time in times if time > moment)
+
+    def runs_per_second(self) -> float:
+        """Judged by its next ten runs."""
+        times = list(islice(self.after(clock.utcnow()), 11))
+        return (len(times) - 1) / (times[-1] - times[0]).total_seconds() if len(times) > 1 else 0

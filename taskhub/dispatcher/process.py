@@ -8,6 +8,7 @@ from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
 from taskhub.dispatcher import dead_letters, outputs, retention, schedules, stats, workflows
 from taskhub.dispatcher.courier import Courier
+from taskhub.dispatcher.inbox import Inbox
 from taskhub.dispatcher.leadership import Leadership
 from taskhub.dispatcher.relay import Relay
 from taskhub.dispatcher.rescue import rescue
@@ -36,11 +37,12 @@ def duties() -> list[Duty]:
 
 def services(stopping: threading.Event) -> list[Service]:
     leadership, broker = Leadership(), installed_app().connection_for_write()
-    courier = Courier(leadership, stopping, broker)
+    courier, inbox = Courier(leadership, stopping, broker), Inbox(leadership, stopping, broker)
     return [
         Rounds(leadership, stopping, courier),
         courier,
-        Relay(leadership, stopping, broker),
+        inbox,
+        Relay(leadership, stopping, broker, inbox),
         dead_letters.Undertaker(leadership, stopping),
         Upkeep(leadership, stopping, duties()),
     ]
