@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import amqp
@@ -10,8 +11,10 @@ from amqp import method_framing, spec
 from kombu import Connection
 from pydantic_core import to_jsonable_python
 
+from taskhub import conf
 from taskhub.broker import topology
 from taskhub.broker.publisher import DEADLINE_SECONDS
+from taskhub.errors import InvalidInput
 from taskhub.models.messages import KeptMessage, Subscription
 from taskhub.store import payloads
 
@@ -92,19 +95,23 @@ def _delivery(subscription: Subscription, message: amqp.Message) -> Delivery:
     properties, headers = message.properties, dict(message.headers or {})
     headers.pop("x-taskhub-serial", None)
     problem = str(headers.pop(_UNREADABLE, ""))
+    try:
+        stored = payloads.encode(headers, "headers", conf.MIB, partial(to_jsonable_python, bytes_mode="base64"))
+    except InvalidInput as error:
+        stored, problem = "{}", str(error)
     envelope = KeptMessage(
         exchange=subscription.exchange,
         routing_key=text(message.delivery_info["routing_key"]),
         message_id=text(properties.get("message_id")),
         content_type=text(properties.get("content_type")),
-        headers=payloads.dump(to_jsonable_python(headers, bytes_mode="base64", inf_nan_mode="strings")),
+        headers=stored,
         body=bytes(message.body or b""),
     )
     return Delivery(subscription.id, envelope, problem)
 
 
 def _tolerant(connection: amqp.Connection, callback: Callable[..., Any]) -> Callable[[tuple[int, int, bytes]], bool]:
-    """py-amqp ends the connection at a key or property that is not UTF-8, and would meet it again at every reconnect."""
+    """py-amqp ends the connection at a key or property that is not UTF-8, and would meet it at every reconnect."""
     handle = method_framing.frame_handler(connection, callback)
 
     def on_frame(frame: tuple[int, int, bytes]) -> bool:

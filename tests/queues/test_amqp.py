@@ -49,7 +49,8 @@ def task_with(text, type=None):
 
 def kept(count, **filters):
     wait_for(lambda: messages.kept(**filters).count() >= count, f"{count} kept messages")
-    assert len(found := list(messages.kept(**filters))[::-1]) == count
+    found = list(messages.kept(**filters))
+    assert len(found) == count
     return found
 
 
