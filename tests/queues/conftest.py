@@ -1,6 +1,7 @@
 import pytest
 
 from taskhub.dispatcher.leadership import Leadership
+from tests.harness.http import operator, outsider, owner  # noqa: F401
 
 
 @pytest.fixture

@@ -81,9 +81,8 @@ class Subscriptions(View):
         responses=answers(Subscription, 409, status=201),
     )
     def post(self, request: Request) -> Response:
-        return Response(
-            _shown(messages.add_subscription(tenant=self.caller.owner, **dict(self.body(NewSubscription)))), 201
-        )
+        row = messages.add_subscription(tenant=self.caller.owner, **self.body(NewSubscription).model_dump())
+        return Response(_shown(row), 201)
 
 
 class OneSubscription(View):
