@@ -51,9 +51,9 @@ def existing_name(name: str) -> str:
     return name
 
 
-def create_key(tenant: str | None = None, role: str = ApiKey.Role.TENANT, label: str = "") -> str:
-    """Make a key and return it. Only its hash is kept, so it cannot be shown again."""
-    key = f"th_{secrets.token_hex(24)}"
+def create_key(tenant: str | None = None, role: str = ApiKey.Role.TENANT, label: str = "", key: str = "") -> str:
+    """Make a key, or take one that was generated elsewhere, and return it. Only its hash is kept."""
+    key = key or f"th_{secrets.token_hex(24)}"
     owner = get(tenant or DEFAULT_TENANT) if role == ApiKey.Role.TENANT else None
     ApiKey.objects.create(prefix=key[:_PREFIX_LENGTH], digest=key_digest(key), role=role, tenant=owner, label=label)
     return key
