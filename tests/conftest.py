@@ -12,6 +12,7 @@ Choose other stacks with `@pytest.mark.parametrize("cluster", ["embedded"], indi
 import pytest
 
 from tests.harness.cluster import Cluster
+from tests.harness.http import operator, outsider, owner, stranger  # noqa: F401
 from tests.harness.stacks import Stacks
 
 BOTH = ["embedded", "mysql"]

@@ -7,7 +7,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, wraps
+from functools import lru_cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connections, transaction
@@ -28,6 +28,14 @@ _STANDARD_UPSERT = {
     "upsert": "ON CONFLICT ({0}) DO UPDATE SET",
     "new": "excluded.{0}",
 }
+_INDEXES = {
+    "by_lane": "taskhub_task_lane",
+    "by_wake": "taskhub_task_wake",
+    "by_age": "taskhub_task_newest",
+    "by_tenant": "taskhub_task_of_tenant",
+    "by_status": "taskhub_task_of_status",
+    "by_type": "taskhub_task_of_type",
+}
 # The task table is named with its index: on a queue, statistics are always stale, and a wrong plan locks or scans it.
 _DIALECTS = {
     "mysql": {
@@ -35,9 +43,7 @@ _DIALECTS = {
         "share": "LOCK IN SHARE MODE",
         "now": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))",
         "by_id": "taskhub_task FORCE INDEX (PRIMARY)",
-        "by_lane": "taskhub_task FORCE INDEX (taskhub_task_lane)",
-        "by_tenant": "taskhub_task FORCE INDEX (taskhub_task_of_tenant)",
-        "by_wake": "taskhub_task FORCE INDEX (taskhub_task_wake)",
+        **{name: f"taskhub_task FORCE INDEX ({index})" for name, index in _INDEXES.items()},
         "ignore": "ON DUPLICATE KEY UPDATE {1} = {1}",
         "upsert": "ON DUPLICATE KEY UPDATE",
         "new": "VALUES({0})",
@@ -47,16 +53,14 @@ _DIALECTS = {
         **_STANDARD_UPSERT,
         "share": "FOR SHARE",
         "now": "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)",
-        **dict.fromkeys(("by_id", "by_lane", "by_tenant", "by_wake"), "taskhub_task"),
+        **dict.fromkeys(("by_id", *_INDEXES), "taskhub_task"),
     },
     "sqlite": {
         **_STANDARD_UPSERT,
         **dict.fromkeys(("lock", "lock_free", "share"), ""),  # a transaction has the whole database
         "now": "CAST((julianday('now') - 2440587.5) * 86400000000 AS INTEGER)",
         "by_id": "taskhub_task INDEXED BY sqlite_autoindex_taskhub_task_1",
-        "by_lane": "taskhub_task INDEXED BY taskhub_task_lane",
-        "by_tenant": "taskhub_task INDEXED BY taskhub_task_of_tenant",
-        "by_wake": "taskhub_task INDEXED BY taskhub_task_wake",
+        **{name: f"taskhub_task INDEXED BY {index}" for name, index in _INDEXES.items()},
     },
 }
 
@@ -65,7 +69,7 @@ def connection() -> BaseDatabaseWrapper:
     return connections[conf.settings().database]
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _translate(sql: str, vendor: str) -> str:
     return sql.format_map(_DIALECTS[vendor])
 

@@ -50,6 +50,7 @@ class NewTask:
     positional: int = 0
     body: bytes | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    created_at: int = 0  # set when it is inserted
 
 
 class Submitted(NamedTuple):

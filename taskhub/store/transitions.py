@@ -44,6 +44,7 @@ def _insert(tasks: Sequence[NewTask]) -> None:
     now = clock.now()
     rows = []
     for t in tasks:
+        t.created_at = now
         due = now if t.run_at is None else max(t.run_at, now)
         status = "scheduled" if t.blocked or due > now else "queued"
         lane = ids.lane(t.queue, t.tenant, t.type, t.priority)
