@@ -60,6 +60,12 @@ def after_task() -> None:
                 _discard(connection)
 
 
+def distrust() -> None:
+    """An exception from a signal handler may have come between a statement and its answer."""
+    for connection in getattr(_local, "connections", ()):
+        connection.errors_occurred = True
+
+
 def _discard(connection: BaseDatabaseWrapper) -> None:
     connection.in_atomic_block = False
     with suppress(Error):

@@ -60,7 +60,7 @@ class Runner:
         task_ids, token = args
         host, started = Host(*request["taskhub_host"]), time.monotonic()
         connections.before_message()
-        rows = db.persistently(backlog.load, task_ids, token)
+        rows = _load(task_ids, token)
         traced = []
         if rows:
             slot = board.Slot(host.board, [row.id for row in rows], token)
@@ -89,6 +89,16 @@ class Runner:
         return Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name))
 
 
+def _load(task_ids: list[str], token: int) -> list[Sent]:
+    """Nothing is claimed yet, so an outage need not hold up a shutdown: the dispatcher will send the message again."""
+    for _ in range(2):
+        try:
+            return backlog.load(task_ids, token)
+        except db.UNAVAILABLE:
+            db.reconnect()
+    return []
+
+
 @contextmanager
 def _interruptible(host: Host) -> Iterator[None]:
     """In a child process, take the worker's signal; and let tasks finish when a whole process group gets SIGTERM."""
@@ -105,7 +115,11 @@ def _interruptible(host: Host) -> Iterator[None]:
 
 def _interrupt(*_: Any) -> None:
     if attempt := running.get():
-        attempt.interrupt()
+        try:
+            attempt.interrupt()
+        except BaseException:
+            connections.distrust()
+            raise
 
 
 def _outcome(traced: list[Any], seconds: float) -> tuple[Any, bool, float, str]:

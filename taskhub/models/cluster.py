@@ -34,6 +34,13 @@ class Leader(Model):
     limits_revision = models.BigIntegerField(default=0, help_text="Raised when a pause or a limit changes.")
 
 
+class Term(Model):
+    """The leader's epoch again, in a row of its own: the leader's transactions lock it, and renewals need not wait."""
+
+    id = models.IntegerField(primary_key=True)
+    epoch = models.BigIntegerField()
+
+
 class Control(Model):
     """An operator's pause or limit on a queue or a task type. A limit here overrides the one in the type's code."""
 

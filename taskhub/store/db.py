@@ -107,6 +107,15 @@ def insert(table: str, columns: str, rows: Sequence[Sequence[Any]], on_conflict:
             cursor.executemany(sql, rows)
 
 
+def delete(table: str, ids: Sequence[Any]) -> None:
+    """Delete by `id`. Given a list, MySQL scans a small table, hint or not, and waits for every uncommitted row."""
+    if connection().vendor == "mysql":
+        with connection().cursor() as cursor:
+            cursor.executemany(f"DELETE FROM {table} WHERE id = %s", [(each,) for each in ids])
+    else:
+        execute(f"DELETE FROM {table} WHERE id IN (...)", ids=ids)
+
+
 def keep_existing(key: str) -> str:
     """An `on_conflict` that leaves the existing row alone."""
     return _DIALECTS[connection().vendor]["ignore"].format(key, key.partition(",")[0])

@@ -87,7 +87,11 @@ def take_lead(name: str) -> int | None:
         "WHERE id = 1 AND (seen_at IS NULL OR seen_at < {now} - %s)",
         (name, _leader_lease()),
     )
-    return db.query("SELECT epoch FROM taskhub_leader WHERE id = 1")[0][0] if taken else None
+    if not taken:
+        return None
+    epoch: int = db.query("SELECT epoch FROM taskhub_leader WHERE id = 1")[0][0]
+    db.insert("taskhub_term", "id, epoch", [(1, epoch)], db.update_existing("id", "epoch"))
+    return epoch
 
 
 def renew_lead(epoch: int, broker_up: bool) -> bool:
@@ -96,8 +100,8 @@ def renew_lead(epoch: int, broker_up: bool) -> bool:
 
 
 def holds_lead(epoch: int) -> bool:
-    """Check the epoch, and keep anyone from taking over until this transaction ends."""
-    return bool(db.query("SELECT 1 FROM taskhub_leader WHERE id = 1 AND epoch = %s {share}", (epoch,)))
+    """Check the epoch, and keep anyone from taking over until this transaction ends. Renewals go on meanwhile."""
+    return bool(db.query("SELECT 1 FROM taskhub_term WHERE id = 1 AND epoch = %s {share}", (epoch,)))
 
 
 def resign(epoch: int) -> None:

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from taskhub import clock, conf
 from taskhub.errors import InvalidInput
 from taskhub.models.messages import Envelope, KeptMessage, Outbox
-from taskhub.store import ids, payloads
+from taskhub.store import db, ids, payloads
 
 JSON, TEXT, BINARY = "application/json", "text/plain", "application/octet-stream"
 TENANT_HEADER = "x-taskhub-tenant"
@@ -103,7 +103,7 @@ def next_batch(after_exchange: str) -> list[Outbox]:
 
 
 def remove(rows: Sequence[Outbox]) -> None:
-    Outbox.objects.filter(id__in=[row.id for row in rows]).delete()
+    db.delete("taskhub_outbox", [row.id for row in rows])
 
 
 def postpone(rows: Sequence[Outbox], detail: str) -> None:

@@ -116,11 +116,11 @@ class Failure:
         """Never raises, whatever the exception's own methods do."""
         try:
             message = str(error)
-        except Exception:
+        except BaseException:
             message = "(its text cannot be read)"
         try:
             trace = "".join(tracebacks.format_exception(error))
-        except Exception:
+        except BaseException:
             trace = ""
         name = payloads.storable(type(error).__name__, 200)
         return cls(cause, name, payloads.storable(message, 4000), payloads.storable(trace, 32_000), extra or {})

@@ -16,6 +16,7 @@ from taskhub.store.records import Claim, Failure, NewTask, Report, Retry, Submit
 
 _CHANGED = f"stage = {Stage.CHANGED}, wake_at = NULL"
 _UNCLAIMED = f"status = 'queued' AND stage = {Stage.SENT} AND token = %s"
+_LEASED = "EXISTS (SELECT 1 FROM taskhub_worker w WHERE w.id = %s)"
 # Only the holder of the latest claim may record an attempt.
 FENCE = "status = 'running' AND claim = %s"
 
@@ -147,7 +148,7 @@ def claim(task_ids: Sequence[str], claim: Claim) -> int:
     return db.execute(
         "UPDATE {by_id} SET status = 'running', attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
         f"started_at = %s, progress = NULL WHERE (({_UNCLAIMED}) OR (status = 'running' AND claim = %s)) "
-        "AND EXISTS (SELECT 1 FROM taskhub_worker w WHERE w.id = %s) AND id IN (...)",
+        f"AND {_LEASED} AND id IN (...)",
         (
             *(claim.attempt, claim.id, claim.reruns, claim.worker_id, claim.worker, clock.now()),
             *(claim.token, claim.id, claim.worker_id),
@@ -213,10 +214,10 @@ def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
         f"result = {ending} %s END, started_at = {ending} started_at ELSE %s END, "
         "attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
         f"status = {ending} 'succeeded' ELSE 'running' END "  # last: MySQL assigns from left to right
-        f"WHERE (id = %s AND {FENCE}) OR (id = %s AND {_UNCLAIMED})",
+        f"WHERE (id = %s AND {FENCE}) OR (id = %s AND {_UNCLAIMED} AND {_LEASED})",
         (
             *(now, success.result, now, claim.attempt, claim.id, claim.reruns, claim.worker_id, claim.worker),
-            *(success.task_id, claim.id, next_id, claim.token),
+            *(success.task_id, claim.id, next_id, claim.token, claim.worker_id),
         ),
     )
 
@@ -347,14 +348,17 @@ def delete(task_ids: Sequence[str], actor: str = "", among: Sequence[str] | None
         idempotency.outlive(tasks)
         for table in (Attempt, Event, Log, DeadLetter):
             db.execute(f"DELETE FROM {table._meta.db_table} WHERE task_id IN (...)", ids=gone)
-        db.execute("DELETE FROM taskhub_task WHERE id IN (...)", ids=gone)
+        db.delete("taskhub_task", gone)
     return gone
 
 
 def _lock(task_ids: Sequence[str], eligible: Callable[[Task], bool], wait: bool = True) -> list[Task]:
     # By primary key alone: a condition on status could lead the server to lock along another index.
-    rows = Task.objects.filter(id__in=task_ids).defer("payload", "body", "result", "result_body").order_by("id")
-    return [task for task in rows.select_for_update(skip_locked=not wait) if eligible(task)]
+    # It reads `attempts` because, asked for the key alone, MySQL may scan it and wait for uncommitted rows.
+    sql = "SELECT id, attempts FROM {by_id} WHERE id IN (...) ORDER BY id " + ("{lock}" if wait else "{lock_free}")
+    locked = [row[0] for row in db.query(sql, ids=task_ids)]
+    rows = Task.objects.filter(id__in=locked).defer("payload", "body", "result", "result_body").order_by("id")
+    return [task for task in rows if eligible(task)]
 
 
 def _update(tasks: Sequence[Task], assignments: str, *params: Any) -> None:
