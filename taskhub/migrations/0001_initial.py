@@ -390,6 +390,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Term",
+            fields=[
+                ("id", models.IntegerField(primary_key=True, serialize=False)),
+                ("epoch", models.BigIntegerField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Worker",
             fields=[
                 (
