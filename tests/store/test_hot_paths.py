@@ -1,0 +1,79 @@
+"""How many statements the hot paths take, and that none of them reads rows that it does not need."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from taskhub.store import backlog, counts, db, leases, tally, transitions
+from taskhub.store.records import Claim, NewTask, Success
+from tests.task_types.basic import echo
+
+CLAIM = Claim(id=7, token=5, attempt=1, worker_id=1, worker="w", reruns=0)
+
+
+def statements(work):
+    with CaptureQueriesContext(connection) as captured:
+        work()
+    return [q["sql"] for q in captured if q["sql"].split()[0] not in ("BEGIN", "COMMIT")]
+
+
+def sent(n):
+    task_ids = [each.id for each in transitions.submit([NewTask("echo", "{}", "default") for _ in range(n)])]
+    while db.transactional(tally.run)():
+        pass
+    transitions.send(task_ids, CLAIM.token)
+    return task_ids
+
+
+def test_a_submit_is_one_statement_however_many_tasks(database):
+    assert len(statements(echo.delay)) == 1
+    assert len(statements(lambda: echo.delay_many([()] * 200))) == 1
+
+
+def test_a_plain_run_is_one_statement_to_claim_and_one_to_finish(database):
+    leases.register_worker(1, "w", [], {})
+    first, second = sent(2)
+    assert len(statements(lambda: transitions.claim([first], CLAIM))) == 1
+    assert len(statements(lambda: transitions.succeed_and_claim(Success(first, "1"), second, CLAIM))) == 1
+    assert len(statements(lambda: transitions.succeed([Success(second, "2")], CLAIM))) == 1
+    assert counts.by_status()["succeeded"] == 2
+
+
+def test_a_tally_takes_as_many_statements_for_500_tasks_as_for_one(database):
+    taken = []
+    for n in (1, 1, 500):
+        echo.delay_many([()] * n)
+        taken.append(len(statements(db.transactional(tally.run))))
+    assert taken[1] == taken[2]
+
+
+@pytest.mark.parametrize("database", ["mysql"], indirect=True)
+def test_no_hot_query_reads_history_or_backlog(database):
+    leases.register_worker(1, "w", [], {})
+    done = sent(2000)
+    transitions.claim(done, CLAIM)
+    transitions.succeed([Success(each, "null") for each in done], CLAIM)
+    echo.delay_many([()] * 2000)
+    echo.delay_many([()] * 2000, countdown=3600)
+    flying = sent(5)
+    (lane,) = backlog.queued_lanes()
+
+    def rows_read():
+        return sum(int(n) for _, n in db.query("SHOW SESSION STATUS LIKE %s", ("Handler_read%",)))
+
+    hot = [
+        tally.pending,
+        db.transactional(tally.run),
+        db.transactional(lambda: backlog.head(lane.id, 10)),
+        db.transactional(lambda: backlog.woken(10)),
+        lambda: backlog.oldest(lane.id),
+        lambda: backlog.load(flying, CLAIM.token),
+        lambda: backlog.finished_before(lane.id, 0, 10),
+        lambda: transitions.claim(flying[:1], CLAIM),
+        lambda: transitions.succeed_and_claim(Success(flying[0], "null"), flying[1], CLAIM),
+        *(backlog.in_flight, backlog.next_wake, backlog.orphans, counts.by_status, counts.oldest_waiting),
+    ]
+    for position, query in enumerate(hot):
+        before = rows_read()
+        query()
+        assert rows_read() - before < 100, position
