@@ -207,17 +207,21 @@ def is_plain(success: Success) -> bool:
 
 
 def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
-    """`succeed` for a plain, unwatched task and `claim` for the next of its bundle, in one statement and one commit."""
+    """`succeed` for a plain, unwatched task and `claim` for the next of its bundle, in one statement and one commit.
+
+    The lease is not checked again, which would cost a sixth more: the bundle's first claim did that moments ago, and
+    if the worker has been silent since, the dispatcher has taken the rest of the bundle back.
+    """
     now, ending = clock.now(), "CASE status WHEN 'running' THEN"
     return db.execute(
         f"UPDATE {{by_id}} SET stage = {ending} {Stage.CHANGED} ELSE stage END, finished_at = {ending} %s END, "
         f"result = {ending} %s END, started_at = {ending} started_at ELSE %s END, "
         "attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
         f"status = {ending} 'succeeded' ELSE 'running' END "  # last: MySQL assigns from left to right
-        f"WHERE (id = %s AND {FENCE}) OR (id = %s AND {_UNCLAIMED} AND {_LEASED})",
+        f"WHERE (id = %s AND {FENCE}) OR (id = %s AND {_UNCLAIMED})",
         (
             *(now, success.result, now, claim.attempt, claim.id, claim.reruns, claim.worker_id, claim.worker),
-            *(success.task_id, claim.id, next_id, claim.token, claim.worker_id),
+            *(success.task_id, claim.id, next_id, claim.token),
         ),
     )
 
