@@ -1,0 +1,60 @@
+"""For commands that work on many things: reading every page, and asking before deleting."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import click
+
+from taskhub.cli import output
+from taskhub.cli.client import Client
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    """Several options as one decorator."""
+
+    def apply(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that were left out."""
+    return {name: value for name, value in values.items() if value is not None and value != ()}
+
+
+def value(text: str) -> Any:
+    """JSON, or else the text itself. `-` stands for standard input."""
+    if text == "-":
+        text = click.open_file("-", encoding="utf-8-sig", errors="surrogateescape").read()
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if text.lstrip().startswith(("{", "[")):
+            raise click.BadParameter(f"It looks like JSON, but is not: {error}.") from None
+        return text
+
+
+def rows(api: Client, path: str, most: int | None = None, **query: Any) -> Iterator[Any]:
+    cursor = None
+    while most is None or most > 0:
+        page = api.get(path, **query, limit=min(500, most or 500), cursor=cursor)
+        yield from page["results"]
+        cursor, most = page["next"], most and most - len(page["results"])
+        if cursor is None:
+            return
+    output.note("There are more. Raise --limit to see them.")
+
+
+def confirmed(api: Client, path: str, order: dict[str, Any], noun: str) -> dict[str, Any]:
+    """Ask whether to delete what `order` matches now, and return an order that takes no more than that."""
+    count = api.post(path, {**order, "dryRun": True})["count"]
+    if not count:
+        return {**order, "ids": []}
+    click.confirm(f"Delete {output.count(count, noun)} for good?", abort=True, err=True)
+    return {**order, "limit": count}

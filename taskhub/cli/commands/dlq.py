@@ -1,0 +1,203 @@
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+import click
+
+from taskhub.cli import bulk, client, output
+from taskhub.cli.exits import Failure
+from taskhub.errors import InvalidInput
+from taskhub.rates import Rate
+
+_POLL_SECONDS = 1
+
+
+def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    try:
+        return (datetime.now(UTC) - timedelta(seconds=Rate.parse(f"1/{text}").seconds)).isoformat()
+    except (InvalidInput, OverflowError):
+        return text
+
+
+_filters = bulk.options(
+    click.option("--group", help="Only this group, from `taskhub dlq groups`."),
+    click.option("--type", help="Only this task type."),
+    click.option("--queue", help="Only this queue."),
+    click.option("--cause", help="exception, timeout or crash."),
+    click.option("--since", callback=_moment, metavar="WHEN", help="Died since this time, or this long ago: 2h."),
+    click.option("--until", callback=_moment, metavar="WHEN", help="Died before this time, or this long ago."),
+    client.tenant_option,
+)
+_order = bulk.options(
+    click.argument("ids", nargs=-1),
+    _filters,
+    click.option("--limit", type=int, help="Take at most this many, those that died first."),
+    click.option("--rate", help="A pace, such as 100/s."),
+    click.option("--dry-run", "dryRun", is_flag=True, help="Only count them."),
+    click.option("--wait", is_flag=True, help="Show progress until it ends."),
+    output.json_option,
+)
+
+
+@click.group()
+def command() -> None:
+    """Look into, replay and purge dead tasks."""
+
+
+@command.command()
+@_filters
+@click.option("--limit", default=100, show_default=True)
+@click.option("--tracebacks", is_flag=True, help="Also print each group's latest traceback.")
+@output.json_option
+def groups(tenant: str | None, tracebacks: bool, as_json: bool, **query: Any) -> None:
+    """Group dead tasks by type and error, the largest group first."""
+    answer = client.connect(tenant).get("api/dlq/groups", **query)
+    if as_json:
+        return output.data(answer)
+    rows = (
+        (g["group"], g["count"], g["type"], g["cause"], *map(output.moment, (g["firstSeen"], g["lastSeen"])), _error(g))
+        for g in answer["results"]
+    )
+    output.table(("group", "count", "type", "cause", "first", "last", "error"), rows, "No dead tasks.")
+    for group in answer["results"] if tracebacks else ():
+        for line in ("", f"{group['group']}, in task {group['taskId']}:", *group["traceback"].splitlines()):
+            output.line(line)
+    if answer["more"]:
+        output.note("There are more groups. Narrow them with a filter.")
+
+
+def _error(dead: dict[str, Any]) -> str:
+    return f"{dead['error']['type']}: {dead['error']['message']}"
+
+
+@command.command("list")
+@_filters
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@output.json_option
+def list_(tenant: str | None, limit: int, as_json: bool, **query: Any) -> None:
+    """List dead tasks, the latest death first."""
+    found = list(bulk.rows(client.connect(tenant), "api/dlq", limit, **query))
+    if as_json:
+        return output.data({"results": found})
+    rows = ((d["id"], d["tenant"], d["type"], d["group"], output.moment(d["diedAt"]), _error(d)) for d in found)
+    output.table(("id", "tenant", "type", "group", "died", "error"), rows, "No dead tasks.")
+
+
+@command.command()
+@_filters
+def export(tenant: str | None, **query: Any) -> None:
+    """Print dead tasks as JSON Lines, with payloads and tracebacks."""
+    for record in bulk.rows(client.connect(tenant), "api/dlq", full="true", **query):
+        output.data(record)
+
+
+@command.command()
+@_order
+def replay(tenant: str | None, wait: bool, as_json: bool, **order: Any) -> None:
+    """Run dead tasks again: those with these IDS, or all that match."""
+    _carry_out(client.connect(tenant), "replay", bulk.given(order), wait, as_json)
+
+
+@command.command()
+@_order
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def purge(tenant: str | None, wait: bool, as_json: bool, yes: bool, **options: Any) -> None:
+    """Delete dead tasks with their history: those with these IDS, or all that match."""
+    api, order = client.connect(tenant), bulk.given(options)
+    if not (yes or order["dryRun"]):
+        order = bulk.confirmed(api, "api/dlq/purge", order, "dead task")
+    _carry_out(api, "purge", order, wait, as_json)
+
+
+def _carry_out(api: client.Client, action: str, order: dict[str, Any], wait: bool, as_json: bool) -> None:
+    answer = api.post(f"api/dlq/{action}", order)
+    job = answer["job"]
+    if wait and job and job["status"] == "running":
+        output.note(f"Following {job['id']}. It goes on after Ctrl+C; `taskhub dlq cancel` stops it.")
+        with click.progressbar(length=job["total"], show_pos=True, file=click.get_text_stream("stderr")) as bar:
+            while job["status"] == "running":
+                time.sleep(_POLL_SECONDS)
+                job = answer["job"] = api.get(f"api/dlq/jobs/{job['id']}")
+                bar.update(job["done"] - bar.pos)
+    tasks = output.count(answer["count"], "dead task")
+    if as_json:
+        output.data(answer)
+    elif job is None:
+        output.line(f"Would {action} {tasks}.")
+    elif job["status"] == "running":
+        output.line(f"The dispatcher will {action} {tasks}, as job {job['id']}. See `taskhub dlq jobs`.")
+    else:
+        output.line(f"{action.capitalize().removesuffix('e')}ed {job['done']:,} of {tasks}.")
+    if job and job["status"] == "cancelled":
+        raise Failure(f"The {action} was cancelled by {job['cancelledBy']}.")
+
+
+@command.command()
+@click.argument("task_id")
+@click.argument("payload")
+@client.tenant_option
+@output.json_option
+def edit(task_id: str, payload: str, tenant: str | None, as_json: bool) -> None:
+    """Replay one dead task with another PAYLOAD: JSON, or - for standard input."""
+    api = client.connect(tenant, with_types=True)
+    task = api.post(f"api/dlq/{client.segment(task_id)}/replay", {"payload": bulk.value(payload)})
+    if as_json:
+        return output.data(task)
+    output.line(f"Replayed {task['id']} with {output.plain(task['payload'])}.")
+
+
+@command.command()
+@client.tenant_option
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@output.json_option
+def jobs(tenant: str | None, limit: int, as_json: bool) -> None:
+    """List replays and purges, with their progress."""
+    found = list(bulk.rows(client.connect(tenant), "api/dlq/jobs", limit))
+    if as_json:
+        return output.data({"results": found})
+    rows = (
+        (j["id"], j["action"], j["status"], f"{j['done']:,}/{j['total']:,}", j["rate"], j["actor"], j["filters"])
+        for j in found
+    )
+    output.table(("id", "action", "status", "done", "rate", "by", "filters"), rows, "No replays or purges.")
+
+
+@command.command()
+@click.argument("job_id")
+@client.tenant_option
+def cancel(job_id: str, tenant: str | None) -> None:
+    """Stop a replay or purge. The rest of its tasks stay dead."""
+    job = client.connect(tenant).post(f"api/dlq/jobs/{client.segment(job_id)}/cancel")
+    output.line(f"Cancelled the {job['action']} after {job['done']:,} of {output.count(job['total'], 'task')}.")
+
+
+@command.command()
+@click.argument(
+    "action", required=False, type=click.Choice(["keep", "expire", "replay", "unset"], case_sensitive=False)
+)
+@click.option("--type", help="The task type that it is for.")
+@click.option("--queue", help="The queue that it is for.")
+@click.option("--after", metavar="SPAN", help="How long after a death, such as 10m or 7d.")
+@click.option("--rounds", type=int, help="How often to replay one task.  [default: 3]")
+@output.json_option
+def policy(action: str | None, as_json: bool, **options: Any) -> None:
+    """Set what happens to the dead tasks of a type or a queue. Without an action, list the policies."""
+    api, rule = client.connect(with_types=True), bulk.given(options)
+    if action == "unset":
+        api.call("DELETE", f"api/dlq/policies?{urlencode(rule, errors='replace')}")
+    elif action:
+        api.post("api/dlq/policies", {**rule, "action": action})
+    elif rule:
+        raise click.UsageError("Name an action: keep, expire, replay or unset.")
+    answer = api.get("api/dlq/policies")
+    if as_json:
+        return output.data(answer)
+    rows = (
+        (
+            *(r["kind"], r["name"], r["action"], None if r["after"] is None else f"{r['after']:,.10g} s"),
+            *(r["rounds"] if r["action"] == "replay" else None, "code" if r["declared"] else "operator"),
+        )
+        for r in answer["results"]
+    )
+    output.table(("for", "name", "action", "after", "rounds", "from"), rows, "No policies: dead tasks are kept.")
