@@ -43,11 +43,11 @@ def page(rows: QuerySet[_Row], query: PageQuery, by: str) -> tuple[list[_Row], s
     return cut(list(rows.order_by(by, f"{sign}pk")[query.offset : query.offset + query.limit + 1]), query, column)
 
 
-def cut(rows: list[_Row], query: PageQuery, column: str) -> tuple[list[_Row], str | None]:
+def cut(rows: list[_Item], query: PageQuery, column: str) -> tuple[list[_Item], str | None]:
     """A page and the next one's cursor, from rows that were read with one to spare."""
     if len(rows) <= query.limit:
         return rows, None
-    last = rows[query.limit - 1]
+    last: Any = rows[query.limit - 1]
     value = getattr(last, column)
     text = json.dumps([value.isoformat() if isinstance(value, datetime) else value, last.pk], default=str)
     return rows[: query.limit], urlsafe_b64encode(text.encode()).decode().rstrip("=")

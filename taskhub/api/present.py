@@ -14,14 +14,14 @@ LARGE = ("payload", "body", "result", "result_body")
 def briefs(tasks: Sequence[Task]) -> list[dict[str, Any]]:
     """Tasks for lists: without payload and result."""
     reasons = waiting_on(tasks)
-    return [_brief(task, reasons.get(task.id)) for task in tasks]
+    return [brief(task, reasons.get(task.id)) for task in tasks]
 
 
 def task(row: Task) -> dict[str, Any]:
     return {**briefs([row])[0], "payload": payloads.shown(row.payload, row.options), **result(row)}
 
 
-def _brief(task: Task, waiting: Any) -> dict[str, Any]:
+def brief(task: Task, waiting: Any) -> dict[str, Any]:
     return {
         "id": task.id,
         "type": task.type,

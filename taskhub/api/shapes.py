@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, RootModel
 
 from taskhub.api.inputs import Shape
 
@@ -68,6 +68,10 @@ class Receipt(Shape):
     deduplicated: bool
 
 
+class RepeatedTask(RootModel[SubmittedTask | Receipt]):
+    """The first task with this idempotency key; only its id if it has been deleted."""
+
+
 class Receipts(Shape):
     tasks: list[Receipt]
 
@@ -96,6 +100,22 @@ class Attempt(Shape):
     error: Failure | None
     traceback: str
     log: str
+
+
+class Events(Shape):
+    results: list[Event]
+
+
+class Attempts(Shape):
+    results: list[Attempt]
+
+
+class Summary(Shape):
+    tenant: str | None = Field(description="Null for all tenants together.")
+    counts: dict[Status, int]
+    total: int
+    waiting: int
+    oldest_waiting_seconds: float | None
 
 
 class Count(Shape):

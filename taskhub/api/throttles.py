@@ -20,10 +20,12 @@ from taskhub.api.conf import Http
 from taskhub.api.errors import Limited, Unavailable
 from taskhub.api.local import LocalRequest
 from taskhub.rates import Rate
-from taskhub.store import windows
+from taskhub.store import refusals, windows
 
 log = logging.getLogger(__name__)
 
+# For each group of windows, the limit under which the metrics count its refusals.
+_LIMITS = {"read": "ip", "write": "ip", "tenant": "tenant", "key": "key", "login": "login", "name": "login"}
 _AHEAD = 1000  # a process takes at most this fraction of a limit ahead of need
 _PER_NAME = 10  # looser than the limit on an address, or anyone could lock a person out with ease
 
@@ -77,6 +79,7 @@ def _count(group: str, who: str, rate: Rate | None, amount: int, what: str) -> _
     share = _current(group, who, rate)
     if _take(share, amount):
         return share
+    refusals.count(_LIMITS[group])
     wait = max(1, math.ceil(share.window.ends - time.time()))
     advice = "Send fewer at once." if amount > rate.limit else f"Try again in {wait} s."
     raise Limited(f"The limit is {rate.limit:,} {what} in {rate.seconds:,} s. {advice}", retryAfterSeconds=wait)

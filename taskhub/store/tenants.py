@@ -5,10 +5,11 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
+from django.db import IntegrityError
 from django.db.models import Q
 
 from taskhub import clock
-from taskhub.errors import InvalidInput
+from taskhub.errors import InvalidInput, TaskhubError
 from taskhub.models import DEFAULT_TENANT, ApiKey, Tenant
 from taskhub.store import db
 
@@ -17,22 +18,32 @@ _known = {DEFAULT_TENANT}
 
 
 def create(name: str, **limits: Any) -> Tenant:
-    return _save(Tenant(name=name.strip().lower(), **limits))
+    tenant = _checked(Tenant(name=name.strip().lower(), **limits))
+    try:
+        with db.atomic():
+            tenant.save(force_insert=True)
+    except IntegrityError:
+        raise InvalidInput.of("name", f"There is a tenant {tenant.name!r} already.") from None
+    return tenant
 
 
 def update(name: str, **limits: Any) -> Tenant:
     tenant = get(name)
     for field, value in limits.items():
         setattr(tenant, field, value)
-    return _save(tenant)
+    _checked(tenant).save(update_fields=list(limits))  # only these, so that no other change is undone
+    return tenant
 
 
-def _save(tenant: Tenant) -> Tenant:
+def lock(name: str) -> None:
+    db.query("SELECT 1 FROM taskhub_tenant WHERE name = %s {lock}", (name,))
+
+
+def _checked(tenant: Tenant) -> Tenant:
     try:
-        tenant.full_clean()
+        tenant.clean_fields()
     except ValidationError as error:
         raise InvalidInput.of_fields(error.message_dict) from None
-    tenant.save()
     return tenant
 
 
@@ -87,17 +98,19 @@ def find_key(key: str) -> Key | None:
     return None if found and found.role == ApiKey.Role.TENANT and found.tenant is None else found
 
 
-def revoke_key(key: ApiKey, after_seconds: float = 0) -> None:
-    """It never lengthens a key's life."""
-    ends = clock.to_datetime(clock.after(after_seconds))
+def revoke_key(key: ApiKey) -> None:
+    ends = clock.utcnow()
     ApiKey.objects.filter(Q(expires_at__isnull=True) | Q(expires_at__gt=ends), pk=key.pk).update(expires_at=ends)
     key.refresh_from_db()
 
 
 @db.transactional
 def rotate_key(key: ApiKey, grace_seconds: float) -> str:
-    """Make a key like `key`, which works for `grace_seconds` more."""
-    revoke_key(key, grace_seconds)
+    """Make a successor for `key`, which itself works for `grace_seconds` more."""
+    ends = clock.to_datetime(clock.after(grace_seconds))
+    if not ApiKey.objects.filter(pk=key.pk, expires_at__isnull=True).update(expires_at=ends):
+        raise TaskhubError(f"The key {key.prefix} is revoked, rotated or due to expire. Create a new key instead.")
+    key.refresh_from_db()
     return create_key(key.tenant_id, key.role, key.label)
 
 

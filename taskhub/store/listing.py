@@ -1,0 +1,153 @@
+"""Finding tasks, newest first, at a cost that follows the page and not the history."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from taskhub.models import IdempotencyKey, Stage, Tenant
+from taskhub.store import db, idempotency
+
+Position = tuple[int, str]  # created_at and id
+
+_GLANCE = 1000
+_ORDER = "ORDER BY created_at DESC, id DESC LIMIT %s"
+
+
+@dataclass(frozen=True)
+class Filter:
+    tenant: str | None = None
+    statuses: Sequence[str] = ()
+    type: str | None = None
+    queue: str | None = None
+    idempotency_key: str | None = None
+    since: int | None = None  # created at or after
+    until: int | None = None  # created before
+
+
+class _Range(NamedTuple):
+    """A stretch of an index."""
+
+    source: str
+    condition: str
+    params: Sequence[Any]
+
+
+def newest(wanted: Filter, limit: int, before: Position | None = None) -> list[Position]:
+    """Up to `limit` matching tasks that come after `before` in that order."""
+    search = _Search(wanted, limit, before)
+    tenant = wanted.tenant
+    everything = _Range("{by_age}", "1 = 1", ()) if tenant is None else _Range("{by_tenant}", "tenant = %s", [tenant])
+    if wanted.idempotency_key is not None:
+        return search.read([_Range("{by_id}", "id = %s", [task_id]) for task_id in _keyed(wanted)])
+    if not (wanted.statuses or wanted.type or wanted.queue):
+        return search.read([everything])
+    if tenant is not None and not wanted.queue and not (wanted.statuses and wanted.type):
+        return search.read(
+            _of("type", [wanted.type], tenant) if wanted.type else _of("status", wanted.statuses, tenant)
+        )
+    # No one index serves. What is common is found at a glance; the counts know where to look for what is rare.
+    found = search.glance(everything)
+    if len(found) == limit:
+        return found
+    uncounted = search.read([_Range("{by_lane}", f"stage IN ({Stage.CHANGED}, {Stage.SENT})", ())])
+    return sorted({*uncounted, *search.read(list(_counted(wanted)))}, reverse=True)[:limit]
+
+
+def _keyed(wanted: Filter) -> Iterator[str]:
+    names = [wanted.tenant] if wanted.tenant else Tenant.objects.values_list("name", flat=True)
+    for digests in db.batches([idempotency.digest(name, str(wanted.idempotency_key)) for name in names]):
+        yield from IdempotencyKey.objects.filter(digest__in=digests).values_list("task_id", flat=True)
+
+
+def _of(column: str, values: Any, tenant: str) -> list[_Range]:
+    return [_Range(f"{{by_{column}}}", f"{column} = %s AND tenant = %s", (value, tenant)) for value in set(values)]
+
+
+class _Tally(NamedTuple):
+    status: str
+    type: str
+    queue: str
+    lane: int
+    n: int
+
+
+def _counted(wanted: Filter) -> Iterator[_Range]:
+    """For each tenant that has matches, the ranges that hold them among the fewest other rows."""
+    mine, params = ("tenant = %s", [wanted.tenant]) if wanted.tenant is not None else ("1 = 1", [])
+    by_tenant = defaultdict(list)
+    sql = f"SELECT tenant, status, type, queue, lane, n FROM taskhub_count WHERE n > 0 AND {mine}"
+    for row in db.query(sql, params):
+        by_tenant[row[0]].append(_Tally._make(row[1:]))
+    for tenant, tallies in by_tenant.items():
+        matching = [
+            each
+            for each in tallies
+            if each.status in (wanted.statuses or [each.status])
+            and wanted.type in (None, each.type)
+            and wanted.queue in (None, each.queue)
+        ]
+        if matching:
+            yield from _cheapest(tenant, tallies, matching)
+
+
+def _cheapest(tenant: str, tallies: Sequence[_Tally], matching: Sequence[_Tally]) -> list[_Range]:
+    values = {column: {getattr(each, column) for each in matching} for column in ("status", "type", "lane")}
+    # An index in the order of time is left once the page is full; a lane is read whole, and sorted.
+    matches = sum(each.n for each in matching)
+    cost = {
+        column: sum(each.n for each in tallies if getattr(each, column) in chosen) - (column != "lane") * matches
+        for column, chosen in values.items()
+    }
+    best = min(cost, key=cost.__getitem__)
+    if best != "lane":
+        return _of(best, values[best], tenant)
+    stages = f"{Stage.READY}, {Stage.PARKED}, {Stage.FINISHED}, {Stage.DEAD}"
+    return [_Range("{by_lane}", f"stage IN ({stages}) AND lane = %s", [lane]) for lane in values["lane"]]
+
+
+class _Search:
+    def __init__(self, wanted: Filter, limit: int, before: Position | None) -> None:
+        self._limit = limit
+        self._when = _conjunction(
+            ("created_at >= %s", [wanted.since]),
+            ("created_at < %s", [wanted.until]),
+            ("created_at <= %s AND (created_at < %s OR id < %s)", [before[0], *before] if before else []),
+        )
+        self._what = _conjunction(
+            ("tenant = %s", [wanted.tenant]),
+            ("type = %s", [wanted.type]),
+            ("queue = %s", [wanted.queue]),
+            (f"status IN ({', '.join(['%s'] * len(wanted.statuses))})", wanted.statuses),
+        )
+
+    def read(self, ranges: Sequence[_Range]) -> list[Position]:
+        (when, times), (what, values) = self._when, self._what
+        found: list[Position] = []
+        for batch in db.batches(ranges, 50):
+            # Once the page is full, only newer tasks can change it.
+            floor = found[-1][0] if len(found) == self._limit else 0
+            sql = " UNION ALL ".join(
+                f"SELECT * FROM (SELECT created_at, id FROM {source} "
+                f"WHERE {condition} AND {when} AND {what} AND created_at >= %s {_ORDER}) r"
+                for source, condition, _ in batch
+            )
+            params = [param for each in batch for param in (*each.params, *times, *values, floor, self._limit)]
+            found = sorted({*found, *db.query(sql, params)}, reverse=True)[: self._limit]
+        return found
+
+    def glance(self, within: _Range) -> list[Position]:
+        """The matches among the newest few tasks."""
+        (when, times), (what, values) = self._when, self._what
+        rows = db.query(
+            f"SELECT created_at, id FROM (SELECT created_at, id, tenant, type, queue, status FROM {within.source} "
+            f"WHERE {within.condition} AND {when} {_ORDER}) r WHERE {what} {_ORDER}",
+            (*within.params, *times, _GLANCE, *values, self._limit),
+        )
+        return list(rows)
+
+
+def _conjunction(*conditions: tuple[str, Sequence[Any]]) -> tuple[str, list[Any]]:
+    """Those conditions whose parameters are given."""
+    given = [(sql, params) for sql, params in conditions if params and None not in params]
+    return " AND ".join(sql for sql, _ in given) or "1 = 1", [param for _, params in given for param in params]
