@@ -3,19 +3,22 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from celery.exceptions import Ignore, Reject, Retry, SoftTimeLimitExceeded
-from celery.result import ResultBase
 
-from taskhub import clock, conf
-from taskhub.celery import board, codecs, connections
+from taskhub import conf
+from taskhub.celery import board, codecs, connections, endings, verdicts
+from taskhub.celery.aftermath import Origin
+from taskhub.celery.batches import Batch
+from taskhub.celery.canvas import Workflow
 from taskhub.celery.policy import Policy
 from taskhub.celery.types import TaskType
-from taskhub.errors import PermanentError, TaskCancelled
-from taskhub.store import backlog, db, payloads, records, transitions
-from taskhub.store.records import Claim, Failure, NewTask, Report, Sent, Success
+from taskhub.errors import InvalidInput, PermanentError, TaskCancelled
+from taskhub.store import backlog, db, ids, payloads, records, transitions
+from taskhub.store.records import Claim, NewTask, Report, Sent, Success
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +29,13 @@ class _Superseded(Exception):
     """The claim no longer holds: the task was rescued from this worker."""
 
 
-class _Unusable(PermanentError):
-    """The arguments cannot be read, or the result cannot be stored. Another attempt would end the same way."""
+class _Unusable(Exception):
+    """The arguments cannot be read, or the outcome cannot be stored. Another attempt would end the same way."""
 
 
 class Attempt:
+    send_next: Callable[..., None]  # Celery's own sending of links and the next step
+
     def __init__(
         self, kind: TaskType, row: Sent, claim: Claim, policy: Policy, slot: board.Slot, position: int
     ) -> None:
@@ -40,6 +45,10 @@ class Attempt:
         self.successes: list[Success] | None = None  # where to leave a success that is recorded with its bundle
         self.interruptible = False
         self.settled = False
+        self.traces_failure = False  # the task dies in this process, where Celery's tracer runs its hooks
+        self.standby: str | None = None  # the task that runs the errbacks if this process cannot
+        self.joining: list[str] = []
+        self.replacement: Batch | None = None
         self._position = position
         self._started_at = time.monotonic()
         self._resent: NewTask | None = None
@@ -57,7 +66,7 @@ class Attempt:
         self._started_at = time.monotonic()
         try:
             if self.unreadable:
-                raise _Unusable(f"The arguments cannot be read: {self.unreadable}") from self.unreadable
+                raise _Unusable("The arguments cannot be read.") from self.unreadable
             if self.kind.declared.atomic:
                 with db.atomic():
                     value = self._call(function)
@@ -71,6 +80,8 @@ class Attempt:
         finally:
             self.post(board.IN_HOOKS)
         self.settled = True
+        if self.replacement:
+            raise Ignore("Replaced by new task")
         return value
 
     def _call(self, function: Callable[[], Any]) -> Any:
@@ -78,6 +89,10 @@ class Attempt:
             self.interruptible = True
             self.post(board.WORKING)
             value = function()
+        except Ignore:
+            if not self.replacement:
+                raise
+            value = None
         finally:
             self.interruptible = False
         if self._resent:  # `retry(throw=False)`
@@ -92,17 +107,44 @@ class Attempt:
             if 0 < self.policy.soft_limit <= time.monotonic() - self._started_at:
                 raise SoftTimeLimitExceeded(self.policy.soft_limit)
 
-    def _succeed(self, value: Any) -> None:
-        success = Success(self.row.id, *self._pack(value), Report(self._progress, "".join(self._log)))
+    def report(self) -> Report:
+        return Report(self._progress, "".join(self._log))
+
+    def workflow(self) -> Workflow:
+        return Workflow(
+            self.kind.task.app, Origin(self.row.tenant, self.row.queue, self.policy.options.get("workflow"))
+        )
+
+    def next_batch(self, foreseen: bool) -> Batch:
+        """A batch for what comes after this task in its workflow."""
+        batch = Batch(self.policy.options.get("workflow") or ids.task_id(), self.row.id, foreseen)
+        batch.joining, self.joining = self.joining, []
+        return batch
+
+    def _succeed(self, value: Any, ignored: bool = False) -> None:
+        if self.replacement:
+            return self._save(endings.replace, self, self.replacement)
+        request = self.kind.task.request
+        success = Success(self.row.id, *self._pack(value), self.report())
+        if ignored or request.chain or request.callbacks or request.chord or request.children:
+            try:
+                sequel = endings.Sequel(self, request, value, ignored)
+            except db.UNAVAILABLE:
+                raise
+            except Exception as error:
+                raise _Unusable("The next step cannot be sent.") from error
+            return self._save(sequel.save, success)
+        if self.successes is None or self.kind.declared.atomic:
+            return self._save(transitions.succeed, [success], self.claim, self.row.watched)
+        return self.successes.append(success)
+
+    def _save(self, ending: Callable[..., int], *arguments: Any) -> None:
         if self.kind.declared.atomic and db.connection().in_atomic_block:
-            saved = transitions.succeed([success], self.claim, self.row.watched)
-        elif self.successes is not None:
-            self.successes.append(success)
-            return
+            saved = ending(*arguments)
         else:
             self.post(board.SAVING)
             connections.after_task()
-            saved = db.persistently(transitions.succeed, [success], self.claim, self.row.watched)
+            saved = db.persistently(ending, *arguments)
         if not saved:
             raise _Superseded
 
@@ -111,25 +153,30 @@ class Attempt:
         if value is None or self.policy.options.get("headers", {}).get("ignore_result", task.ignore_result):
             return "null", None
         try:
-            storable = value.as_tuple() if isinstance(value, ResultBase) else value
-            return codecs.pack_result(self.kind, storable, task.app.conf.result_serializer)
+            return codecs.pack_result(self.kind, value, task.app.conf.result_serializer)
         except Exception as error:
-            raise _Unusable(f"The result cannot be stored. {str(error).removeprefix('result: ')}") from error
+            raise _Unusable("The result cannot be stored.") from error
 
     def _settle(self, error: BaseException) -> Any:
         """Record an exception, then raise what Celery's tracer should see."""
         connections.after_task()
+        self.replacement = None
         if isinstance(error, Ignore):
             try:
-                self._succeed(None)
+                self._succeed(None, ignored=True)
             except _Superseded:
                 self._give_up()
             self.settled = True
             raise error
+        retry = status = None
         if isinstance(error, _Unusable):
-            error = PermanentError(str(error)).with_traceback(error.__traceback__)
-        status = None if isinstance(error, _Superseded) else self.fail(error, retry := self._retry(error))
-        self.settled = True
+            error = self._explained(error)
+        elif not isinstance(error, _Superseded):
+            retry = verdicts.retry(self.kind, self.policy, self.row.retries, error, self._resent)
+        if not isinstance(error, _Superseded):
+            self.traces_failure = retry is None and not isinstance(error, Retry | Reject)
+            status = self.fail(error, retry)
+        self.settled, self.traces_failure = True, self.traces_failure and status == "dead"
         if status is None:
             # An error during or after the commit leaves the success in place.
             if not db.persistently(backlog.held, [self.row.id], self.claim.id, "succeeded"):
@@ -145,51 +192,27 @@ class Attempt:
             raise RuntimeError(f"The task raised {error!r}.") from error
         raise error
 
+    def _explained(self, error: _Unusable) -> BaseException:
+        """A host's task fails with the error that Celery gives it."""
+        cause = error.__cause__ or error
+        if not self.kind.native and not isinstance(cause, InvalidInput):
+            return cause
+        explained = PermanentError(f"{error} {str(cause).removeprefix('result: ')}")
+        explained.__cause__ = cause
+        return explained.with_traceback(error.__traceback__)
+
     def _give_up(self) -> NoReturn:
         self.settled = True
         log.warning("The task was rescued from this worker meanwhile, so this attempt's outcome is dropped.")
         raise Ignore("superseded")
 
     def fail(self, error: BaseException, retry: records.Retry | None) -> str | None:
-        report = Report(self._progress, "".join(self._log))
-        return db.persistently(transitions.fail, self.row.id, self.claim.id, self._failure(error), retry, report)
+        failure = verdicts.failure(self.kind, self.policy, error)
+        status, self.standby = db.persistently(endings.fail, self, failure, retry)
+        return status
 
-    def _retry(self, error: BaseException) -> records.Retry | None:
-        if self._resent:
-            wait = max(0, ((self._resent.run_at or 0) - clock.now()) / clock.SECOND)
-            return records.Retry(wait, replacement=self._resent)
-        if isinstance(error, PermanentError | TaskCancelled):
-            return None
-        policy, retries = self.policy, self.row.retries
-        if isinstance(error, Reject):
-            return records.Retry(policy.backoff.wait(0), charged=False) if error.requeue else None
-        wanted = isinstance(error, Retry) or (
-            policy.retries_any_error and not isinstance(error, tuple(getattr(self.kind.task, "dont_autoretry_for", ())))
-        )
-        if wanted and (policy.max_retries is None or retries < policy.max_retries):
-            return records.Retry(policy.backoff.wait(retries))
-        return None
-
-    def _failure(self, error: BaseException) -> Failure:
-        if isinstance(error, Retry) and isinstance(error.exc, BaseException):
-            error = error.exc
-        if isinstance(error, TaskCancelled):
-            return Failure.of(error, "cancelled")
-        failure = Failure.of(error, extra=self._portable(error))
-        if isinstance(error, SoftTimeLimitExceeded):
-            return replace(
-                failure, cause="timeout", message=f"It ran past its time limit of {self.policy.soft_limit:g} s."
-            )
-        return failure
-
-    def _portable(self, error: BaseException) -> dict[str, Any]:
-        """The exception in the form from which `AsyncResult.get` raises it again."""
-        try:
-            arguments = payloads.load(payloads.encode(error.args, "error", 8000))
-        except Exception:
-            arguments = [Failure.of(error).message]
-        kind = type(error)
-        return {"exception": {"exc_type": kind.__qualname__, "exc_module": kind.__module__, "exc_message": arguments}}
+    def retried_by(self, task_id: str, task_type: str) -> bool:
+        return (task_id, task_type) == (self.row.id, self.row.type) and not self.settled
 
     def resend(self, task: NewTask, same_arguments: bool) -> None:
         """The task sent itself again, which is how Celery retries. It is recorded when the function ends."""
@@ -201,6 +224,16 @@ class Attempt:
     def set_progress(self, progress: dict[str, Any]) -> None:
         self._progress = payloads.encode(progress, "progress", _PROGRESS_BYTES, str)
         self.slot.set_progress(self._position, self._progress)
+
+    def show_state(self, state: str, meta: Any) -> None:
+        """Celery's `update_state`, as progress."""
+        given = meta if isinstance(meta, dict) else {}
+        done, total = (
+            n if isinstance(n, int | float) else None
+            for n in (given.get("done", given.get("current")), given.get("total"))
+        )
+        with suppress(InvalidInput):  # AsyncResult has it whole
+            self.set_progress({"done": done, "total": total, "message": state, "meta": meta})
 
     def add_log(self, line: str) -> None:
         limit = conf.settings().max_log_bytes

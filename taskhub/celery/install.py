@@ -1,13 +1,15 @@
 """`taskhub.install(app)`. A host calls it before Django is set up, so everything heavy is imported on first use."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
-from celery import Celery, Task, bootsteps
+from celery import Celery, Task, bootsteps, canvas
 
 from taskhub.celery import types
 from taskhub.celery.decorator import delay_many
 
-BACKEND = "taskhub.celery.backend:RowBackend"
+SETTLE = "taskhub.settle"
 
 
 class Run(Task):  # type: ignore[misc]
@@ -30,10 +32,24 @@ class Run(Task):  # type: ignore[misc]
         pass
 
 
+class Settle(Task):  # type: ignore[misc]
+    """Runs the errbacks and hooks of a task that was killed, cancelled or expired, and settles its workflow."""
+
+    name = SETTLE
+    taskhub = types.Declared()
+    ignore_result = True
+    rate_limit = 0
+
+    def run(self, ended: str) -> None:
+        from taskhub.celery import settling
+
+        settling.settle(self.app, ended)
+
+
 class _Steps(bootsteps.Step):  # type: ignore[misc]
     """Brings in the real steps, by name, once a worker starts."""
 
-    requires = ("taskhub.celery.worker:Supervision",)
+    requires = ("taskhub.celery.worker:Supervision", "taskhub.celery.guest:Manners")
 
 
 def install(app: Celery) -> None:
@@ -41,27 +57,56 @@ def install(app: Celery) -> None:
     if app in types.apps:
         return
     types.apps.append(app)
-    send_task, get_backend = app.send_task, app._get_backend
+    send_task = app.send_task
 
-    def send_to_database(name: str, *args: Any, **options: Any) -> Any:
+    def send_to_database(name: str, args: Any = None, kwargs: Any = None, *more: Any, **options: Any) -> Any:
         from taskhub.celery import sender
 
-        return sender.send(app, send_task, name, *args, **options)
+        if more:
+            options.update(zip(("countdown", "eta", "task_id")[: len(more)], more, strict=True))
+        return sender.send(app, send_task, name, args, kwargs, options)
 
     def backend() -> Any:
-        if not (app.backend_cls or app.conf.result_backend):
-            app.backend_cls = BACKEND
-        return get_backend()
+        from taskhub.celery.backend import RowBackend
 
-    app.send_task, app._get_backend = send_to_database, backend
+        return RowBackend(app)
+
+    app.send_task, app._get_backend, app.control_cls = send_to_database, backend, "taskhub.celery.control:Control"
+    app._backend_cache = app._local.backend = None
+    app.__dict__.pop("control", None)
     app.steps["worker"].add(_Steps)
     app.on_after_finalize.connect(_register, weak=False)
     if app.finalized:
         _register(app)
-    Task.delay_many = delay_many
+    if not hasattr(Task, "delay_many"):
+        Task.delay_many = delay_many
+        canvas.group.apply_async = _stored_together(canvas.group.apply_async)
+        canvas.chord.run = _stored_together(canvas.chord.run)
+
+
+def keeps_results(app: Celery) -> bool:
+    """Whether the host has a result backend that anyone else could read. Replies over `rpc://` go to the sender."""
+    own = app.backend_cls or app.conf.result_backend
+    return bool(own) and not str(own).startswith(("rpc", "disabled"))
+
+
+def _stored_together(send: Callable[..., Any]) -> Callable[..., Any]:
+    """Celery sends the members of a group one by one, and has no hook around them all."""
+
+    @wraps(send)
+    def send_together(signature: Any, *args: Any, **options: Any) -> Any:
+        app = signature.app
+        if app not in types.apps or app.conf.task_always_eager:
+            return send(signature, *args, **options)
+        from taskhub.celery import batches
+
+        with batches.together():
+            return send(signature, *args, **options)
+
+    return send_together
 
 
 def _register(sender: Celery, **_: Any) -> None:
-    if sender in types.apps and types.RUN not in sender._tasks:
-        task = sender._tasks[types.RUN] = type("Run", (Run,), {})()  # binding to an app changes the class
+    for base in (Run, Settle) if sender in types.apps and types.RUN not in sender._tasks else ():
+        task = sender._tasks[base.name] = type(base.__name__, (base,), {})()  # binding to an app changes the class
         task.bind(sender)

@@ -1,46 +1,67 @@
 """Sending: Celery builds its message as always, and a stand-in producer turns it into a row."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from contextvars import ContextVar
-from dataclasses import replace
-from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from celery import Celery, Task, signals
+from celery.app.routes import MapRoute
+from django.core.exceptions import ImproperlyConfigured
 
-from taskhub import clock
 from taskhub.celery import codecs, types
 from taskhub.celery.arguments import named
+from taskhub.celery.batches import Batch, collecting
 from taskhub.celery.context import running
+from taskhub.celery.producer import RowProducer
 from taskhub.celery.types import TaskType
 from taskhub.errors import InvalidInput
-from taskhub.models import DEFAULT_TENANT
-from taskhub.store import ids, tenants, transitions
-from taskhub.store.records import DEFAULT_PRIORITY, TOP_PRIORITY, NewTask, check_queue
+from taskhub.store import ids, transitions
+from taskhub.store.records import TOP_PRIORITY, NewTask
 
-# Headers that the row's own columns tell, or that would repeat the payload.
-_NOT_STORED = frozenset(
-    ("lang", "task", "id", "eta", "expires", "retries", "timelimit", "origin", "argsrepr", "kwargsrepr")
-)
-
-_batch: ContextVar[list[NewTask] | None] = ContextVar("taskhub_batch", default=None)
+_CONSTANT = (str, int, float, type(None))
 
 
-def send(
-    app: Celery, send_task: Callable[..., Any], name: str, args: Any = None, kwargs: Any = None, **options: Any
-) -> Any:
+class _Precedent(NamedTuple):
+    """A type's latest plain send. One with the same options differs only in its id and arguments."""
+
+    options: dict[str, Any]
+    router: Any
+    task: NewTask
+
+
+_precedents: dict[TaskType, _Precedent] = {}
+
+
+def send(app: Celery, send_task: Callable[..., Any], name: str, args: Any, kwargs: Any, options: dict[str, Any]) -> Any:
     task = options.get("task_type") or app._tasks.get(name)
     kind = types.of(task) if task else None
+    plain = kind is not None and not (running.get() or collecting.get() or _observed() or app.current_worker_task)
+    if kind and plain and isinstance(args, tuple | list) and isinstance(kwargs or {}, dict):
+        precedent = _precedents.get(kind)
+        if precedent and precedent.options == options and precedent.router is app.amqp.router:
+            row = _alike(precedent.task, kind, args, kwargs or {})
+            transitions.submit([row])
+            return _result(task, row.id, options["ignore_result"])
+    if app.conf.task_protocol != 2:
+        raise ImproperlyConfigured("taskhub needs Celery's task_protocol 2, which is the default.")
+    given = dict(options)
     if kind and kind.native:
-        _apply_declared(kind, args or (), kwargs or {}, options)
-    options["task_id"] = options.get("task_id") or ids.task_id()
-    producer = _RowProducer(kind, options.pop("tenant", None), options.pop("idempotency_key", None))
-    options.update(producer=producer, connection=None, retry=False)
-    result = send_task(name, args, kwargs, **options)
+        _apply_declared(kind, args or (), kwargs or {}, given)
+    chosen = given.get("task_id")
+    given["task_id"] = _checked_id(chosen) if chosen else ids.task_id()
+    producer = RowProducer(app, kind, given.pop("tenant", None), given.pop("idempotency_key", None), bool(chosen))
+    given.update(producer=producer, publisher=None, connection=None, retry=False)
+    result = send_task(name, args, kwargs, **given)
     if producer.first_id:
         result.id = producer.first_id
+    if kind and plain and producer.task and _repeatable(options) and _routes_alike(kind):
+        _precedents[kind] = _Precedent(options, app.amqp.router, _alike(producer.task, kind, (), {}))
     return result
+
+
+def _checked_id(task_id: Any) -> str:
+    if len(text := str(task_id)) > 255 or not text.isprintable():
+        raise InvalidInput.of("task_id", "It must be at most 255 printable characters.")
+    return text
 
 
 def _apply_declared(kind: TaskType, args: Any, kwargs: Any, options: dict[str, Any]) -> None:
@@ -52,108 +73,75 @@ def _apply_declared(kind: TaskType, args: Any, kwargs: Any, options: dict[str, A
         raise InvalidInput.of("priority", f"It must be a whole number from 0 to {TOP_PRIORITY}.")
 
 
-class _RowProducer:
-    def __init__(self, kind: TaskType | None, tenant: str | None, idempotency_key: str | None) -> None:
-        self.kind, self.tenant, self.idempotency_key = kind, tenant, idempotency_key
-        self.connection = self
-        self.first_id: str | None = None
-
-    def _reraise_as_library_errors(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def publish(self, body: Any, headers: dict[str, Any], **properties: Any) -> None:
-        if "task" not in headers:  # the `task-sent` event
-            return
-        attempt = running.get()
-        if attempt and attempt.row.id == headers["id"]:
-            args, kwargs, _ = body
-            # Arguments that came as JSON were converted to their annotated types, and may not convert back.
-            same = not attempt.row.codec and not args and kwargs == attempt.kwargs
-            attempt.resend(self._task(None if same else body, headers, properties), same)
-        elif (batch := _batch.get()) is not None:
-            batch.append(self._task(body, headers, properties))
-        elif (submitted := transitions.submit([self._task(body, headers, properties)])[0]).deduplicated:
-            self.first_id = submitted.id
-
-    def _task(self, body: Any, headers: dict[str, Any], properties: dict[str, Any]) -> NewTask:
-        kind, parent, priority = self.kind, running.get(), properties.get("priority")
-        args, kwargs, canvas = body or ((), {}, {})
-        payload, packed = codecs.pack_call(kind, args, kwargs, canvas, properties["serializer"])
-        declared = properties["declare"]
-        inherited = parent.row.tenant if parent else DEFAULT_TENANT
-        return NewTask(
-            id=headers["id"],
-            type=headers["task"],
-            payload=payload,
-            queue=check_queue(declared[0].name if declared else properties["routing_key"]),
-            tenant=inherited if self.tenant is None else tenants.existing_name(self.tenant),
-            priority=DEFAULT_PRIORITY if priority is None else max(0, min(priority, TOP_PRIORITY)),
-            max_retries=kind.max_retries if kind else None,
-            run_at=_micros(headers["eta"]),
-            expires_at=_micros(headers["expires"]),
-            idempotency_key=self.idempotency_key,
-            actor=f"task:{parent.row.id}"[:255] if parent else "",
-            codec=properties["serializer"],
-            positional=len(args),
-            body=packed,
-            options={**(kind.options if kind else {}), **_options(headers)},
-        )
+def _observed() -> bool:
+    return bool(
+        signals.before_task_publish.receivers or signals.after_task_publish.receivers or signals.task_sent.receivers
+    )
 
 
-def _micros(moment: str | None) -> int | None:
-    return clock.to_micros(datetime.fromisoformat(moment)) if moment else None
+def _routes_alike(kind: TaskType) -> bool:
+    routes = kind.task.app.amqp.router.routes
+    return not kind.declared.queue_from and all(isinstance(route, MapRoute) for route in routes)
 
 
-def _options(headers: dict[str, Any]) -> dict[str, Any]:
-    kept = {name: value for name, value in headers.items() if name not in _NOT_STORED and _says_something(name, value)}
-    if kept.get("root_id") == headers["id"]:
-        del kept["root_id"]
-    hard, soft = headers["timelimit"]
-    return {name: value for name, value in (("headers", kept), ("timeLimit", hard), ("softTimeLimit", soft)) if value}
+def _repeatable(options: dict[str, Any]) -> bool:
+    """Whether the options of an `apply_async` would mean the same at another time."""
+    if "task_type" not in options or any(
+        map(options.get, ("task_id", "idempotency_key", "countdown", "eta", "expires"))
+    ):
+        return False
+    return all(
+        isinstance(value, _CONSTANT) for name, value in options.items() if name not in ("task_type", "result_cls")
+    )
 
 
-def _says_something(name: str, value: Any) -> bool:
-    return bool(value) if name in ("ignore_result", "replaced_task_nesting", "stamps") else value is not None
+def _alike(first: NewTask, kind: TaskType, args: Any, kwargs: Any) -> NewTask:
+    payload, body = codecs.pack_call(kind, args, kwargs, {}, first.codec)
+    row = NewTask(first.type, payload, first.queue, ids.task_id(), first.tenant, first.priority, first.max_retries)
+    row.run_at, row.expires_at, row.actor, row.options = first.run_at, first.expires_at, first.actor, first.options
+    row.codec, row.positional, row.body = first.codec, len(args), body
+    return row
+
+
+def _result(task: Task, task_id: str, ignored: bool) -> Any:
+    result = task.AsyncResult(task_id)
+    result.ignored = ignored
+    return result
 
 
 def send_many(task: Task, calls: Iterable[Any], options: dict[str, Any]) -> list[Any]:
     for name in options.keys() & {"task_id", "idempotency_key"}:
         raise TypeError(f"delay_many cannot give every task the same {name}. Use apply_async.")
-    pairs = [_arguments(call) for call in calls]
-    alike = _sends_alike(task, options)
-    batch: list[NewTask] = []
-    token = _batch.set(batch)
-    try:
-        results = [task.apply_async(args, kwargs, **options) for args, kwargs in (pairs[:1] if alike else pairs)]
-    finally:
-        _batch.reset(token)
-    if alike and batch:  # only the id and the arguments differ from the first, so Celery need not build each message
-        first, kind, backend = batch[0], types.of(task), task.backend
-        for args, kwargs in pairs[1:]:
-            if task.typing:
-                task.__header__(*args, **kwargs)
-            payload, body = codecs.pack_call(kind, args, kwargs, {}, first.codec)
-            batch.append(replace(first, id=ids.task_id(), payload=payload, body=body, positional=len(args)))
-            results.append(task.app.AsyncResult(batch[-1].id, backend=backend))
-    transitions.submit(batch)
+    pairs, kind = [_arguments(call) for call in calls], types.of(task)
+    with Batch().open() as batch:
+        results = [task.apply_async(args, kwargs, **options) for args, kwargs in pairs[:1]]
+        if batch.tasks and not batch.workflow and _sends_alike(kind):
+            first, check = batch.tasks[0], task.__header__ if task.typing else None
+            for args, kwargs in pairs[1:]:
+                if check:
+                    check(*args, **kwargs)
+                batch.tasks.append(row := _alike(first, kind, args, kwargs))
+                results.append(_result(task, row.id, results[0].ignored))
+        else:
+            results += [task.apply_async(args, kwargs, **options) for args, kwargs in pairs[1:]]
+    if batch.tasks:
+        batch.store()
     return results
 
 
 def _arguments(call: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    if isinstance(call, Mapping):
-        return (), dict(call)
     if isinstance(call, tuple | list):
         return tuple(call), {}
+    if isinstance(call, Mapping):
+        return (), dict(call)
     raise TypeError(
         f"delay_many takes a tuple or a dict for each task, not {call!r:.80}. For one argument write (value,)."
     )
 
 
-def _sends_alike(task: Task, options: dict[str, Any]) -> bool:
+def _sends_alike(kind: TaskType) -> bool:
     """Whether nothing looks at each call's arguments on their way to the row."""
-    listeners = signals.before_task_publish.receivers or signals.after_task_publish.receivers
+    task = kind.task
     custom = type(task).apply_async is not Task.apply_async or type(task).shadow_name is not Task.shadow_name
-    routed = types.of(task).declared.queue_from or not isinstance(task.app.conf.task_routes, Mapping | None)
-    linked = options.keys() & {"link", "link_error"}
-    special = task.app.conf.task_always_eager or task._dump_pydantic_arguments or not hasattr(task, "__header__")
-    return not (listeners or custom or routed or linked or special)
+    special = task._dump_pydantic_arguments or not hasattr(task, "__header__")
+    return not (_observed() or custom or special) and _routes_alike(kind)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from celery.app.trace import build_tracer
+from celery.exceptions import Ignore
 
 from taskhub import clock
-from taskhub.celery import codecs
+from taskhub.celery import codecs, routing
 from taskhub.celery.attempt import Attempt
 from taskhub.celery.context import running
 from taskhub.celery.types import TaskType
@@ -22,6 +23,10 @@ class Tracer:
         cells = dict(zip(self._trace.__code__.co_freevars, self._trace.__closure__, strict=True))
         self._function, cells["fun"].cell_contents = cells["fun"].cell_contents, self._run
         self._before_start, cells["task_before_start"].cell_contents = cells["task_before_start"].cell_contents, None
+        sending = cells["_dispatch_callbacks_and_chain"]  # the attempt does it, in the transaction of its success
+        self._send_next, sending.cell_contents = sending.cell_contents, lambda *_, **__: None
+        if "replace" not in task.__dict__:
+            task.replace = _replacing(kind, task.replace)
         if "retry" not in task.__dict__:
             task.retry = _following_policy(kind, task.retry)
 
@@ -42,6 +47,7 @@ class Tracer:
             args, attempt.kwargs, canvas = codecs.unpack_call(attempt.kind, attempt.row)
         except Exception as error:
             args, canvas, attempt.unreadable = (), {}, error
+        attempt.send_next = self._send_next
         token = running.set(attempt)
         try:
             traced = self._trace(attempt.row.id, args, attempt.kwargs, self._request(attempt, canvas))
@@ -53,6 +59,7 @@ class Tracer:
 
     def _request(self, attempt: Attempt, canvas: dict[str, Any]) -> dict[str, Any]:
         row, policy = attempt.row, attempt.policy
+        priority = routing.celery_priority(attempt.kind.task.app, attempt.kind, row.priority)
         request = {
             "id": row.id,
             "task": row.type,
@@ -61,7 +68,8 @@ class Tracer:
             "retries": row.retries,
             "hostname": self._hostname,
             "timelimit": [policy.hard_limit or None, policy.soft_limit or None],
-            "delivery_info": {"exchange": "", "routing_key": row.queue, "priority": row.priority, "redelivered": False},
+            "delivery_info": {"exchange": "", "routing_key": row.queue, "priority": priority, "redelivered": False},
+            "properties": policy.options.get("properties", {}),
             # Celery would otherwise put the arguments, secret ones included, in its log records.
             "argsrepr": "(...)",
             "kwargsrepr": "{...}",
@@ -74,6 +82,26 @@ class Tracer:
         elif attempt.kind.native:
             request["headers"] = {}  # spares Celery a slow search for custom ones
         return request
+
+
+def _replacing(kind: TaskType, replace: Callable[..., Any]) -> Callable[..., Any]:
+    """`task.replace`, keeping what it sends for the transaction that ends the attempt."""
+
+    def replace_durably(*args: Any, **options: Any) -> Any:
+        attempt = running.get()
+        if attempt is None or attempt.row.id != kind.task.request.id:
+            return replace(*args, **options)
+        batch = attempt.next_batch(foreseen=False)
+        try:
+            with batch.open():
+                value = replace(*args, **options)
+        except Ignore:
+            attempt.replacement = batch if batch.tasks else None
+            raise
+        batch.store()  # an `on_replace` that lets the task go on
+        return value
+
+    return replace_durably
 
 
 def _following_policy(kind: TaskType, retry: Callable[..., Any]) -> Callable[..., Any]:

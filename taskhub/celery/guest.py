@@ -1,0 +1,73 @@
+"""What a host's plain `celery worker` needs: to be told what is amiss, and log lines that name their task."""
+
+import logging
+import threading
+from typing import Any
+
+from celery import bootsteps, signals
+from celery.app.defaults import DEFAULT_PROCESS_LOG_FMT, DEFAULT_TASK_LOG_FMT
+from celery.concurrency import prefork
+from celery.utils.log import ColorFormatter
+from celery.worker import state
+
+from taskhub import conf
+from taskhub.celery import types
+from taskhub.celery.forksafe import DatabaseGuard
+from taskhub.celery.logs import TaskFilter
+from taskhub.celery.worker import Supervision
+from taskhub.store import db, leases
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 60
+_DEFAULT_FORMATS = (DEFAULT_PROCESS_LOG_FMT, DEFAULT_TASK_LOG_FMT)
+
+
+class Manners(bootsteps.StartStopStep):  # type: ignore[misc]
+    requires = (Supervision,)
+
+    def __init__(self, worker: Any, **options: Any) -> None:
+        super().__init__(worker, **options)
+        settings = worker.app.conf
+        if not {"json", "application/json"} & set(settings.accept_content):  # which taskhub's own messages are in
+            settings.accept_content = [*settings.accept_content, "json"]
+        self._stopping = threading.Event()
+        signals.after_setup_logger.connect(_name_tasks)
+        signals.after_setup_task_logger.connect(_name_tasks)
+
+    def start(self, worker: Any) -> None:
+        if not issubclass(worker.pool_cls, prefork.TaskPool):
+            kinds = types.of_app(worker.app).values()
+            limited = sorted(kind.name for kind in kinds if kind.task.time_limit or kind.task.soft_time_limit)
+            log.warning(
+                "This pool cannot stop a running task, so time limits%s are not enforced, and a cancelled task must "
+                "look at taskhub.current().cancelled itself. The prefork pool does both.",
+                f" (those of {', '.join(limited[:10])} among them)" if limited else "",
+            )
+        threading.Thread(target=self._watch_dispatcher, args=(DatabaseGuard(),), daemon=True).start()
+
+    def stop(self, worker: Any) -> None:
+        self._stopping.set()
+
+    terminate = stop
+
+    def _watch_dispatcher(self, database: DatabaseGuard) -> None:
+        pause = 2 * conf.settings().leader_lease_seconds  # it may be starting, too
+        while not self._stopping.wait(pause) and state.should_stop is None:
+            database.run(_look_for_dispatcher)
+            pause = _LOOK_SECONDS
+
+
+def _look_for_dispatcher() -> None:
+    if leases.live_leader() is None:
+        log.warning("No dispatcher is running, so no task will reach this worker. Run `manage.py taskhub dispatcher`.")
+    db.reconnect()
+
+
+def _name_tasks(logger: logging.Logger, format: str, **_: Any) -> None:
+    """End the lines of Celery's default formats with the task, attempt and worker. A host's own format is left alone."""
+    for handler in logger.handlers:
+        formatter = handler.formatter
+        if isinstance(formatter, ColorFormatter) and formatter._fmt == format and format in _DEFAULT_FORMATS:
+            handler.addFilter(TaskFilter())
+            handler.setFormatter(type(formatter)(f"{format}%(taskhub_text)s", use_color=formatter.use_color))
