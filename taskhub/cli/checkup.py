@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core import checks
 
 from taskhub import clock
+from taskhub.broker import filesystem
 from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
 from taskhub.cli import output, project
@@ -55,7 +56,8 @@ def _broker() -> Finding:
     with installed_app().connection_for_write(connect_timeout=5) as connection:
         try:
             connection.ensure_connection(max_retries=0)
-            return Finding("broker", "ok", connection.as_uri())
+            folder = connection.transport_cls == filesystem.TRANSPORT
+            return Finding("broker", "ok", "a folder on this machine" if folder else connection.as_uri())
         except Exception as error:  # each transport has errors of its own
             setting = "TASKHUB_BROKER_URL" if project.is_standalone() else "Celery's broker_url"
             problem = f"{connection.as_uri()} cannot be used: {error}."

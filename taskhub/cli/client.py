@@ -43,7 +43,9 @@ class Client:
         self._transport = transport
         self._headers = {"Accept": "application/json", "Content-Type": "application/json"}
         if tenant is not None:
-            self._headers["X-Tenant-Id"] = quote(tenant, safe="")
+            if not tenant.strip():  # an unset shell variable must not widen a command to every tenant
+                raise Failure("--tenant is empty.", Exit.REFUSED)
+            self._headers["X-Tenant-Id"] = quote(tenant.strip(), safe="", errors="replace")
 
     def get(self, path: str, /, **query: Any) -> Any:
         """Parameters that are None are left out."""
@@ -99,4 +101,10 @@ def require_database() -> None:
 
 def segment(name: str) -> str:
     """An id or a name as one part of a path."""
+    if not name.strip(". \t\r\n"):  # the path would be another one
+        raise Failure(f"{name!r} is not an id or a name.", Exit.REFUSED)
     return quote(name.strip(), safe="", errors="replace")
+
+
+def task_path(task_id: str) -> str:
+    return f"api/tasks/{segment(task_id)}"

@@ -1,23 +1,26 @@
 """Printing. Whatever a user wrote stays text: no control character reaches the terminal."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
+Columns = Mapping[str, Callable[[Any], Any]]  # each heading, and how to get its cell
+
 _CELL_WIDTH = 100
 
 
 def plain(value: Any) -> str:
     """A value on one line, with escapes in place of what is not printable."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def line(text: str) -> None:
+def line(text: Any) -> None:
     click.echo(plain(text))
 
 
@@ -28,7 +31,7 @@ def note(text: str) -> None:
 
 def data(value: Any) -> None:
     """One JSON value on one line."""
-    click.echo(json.dumps(value, default=str))
+    click.echo(json.dumps(value))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "None.") -> None:
@@ -42,6 +45,17 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
 
 
+def listing(items: Iterable[Any], as_json: bool, columns: Columns) -> None:
+    if as_json:
+        data({"results": list(items)})
+    else:
+        table(list(columns), ([cell(each) for cell in columns.values()] for each in items))
+
+
+def item(value: Any, as_json: bool, columns: Columns) -> None:
+    data(value) if as_json else listing([value], False, columns)
+
+
 def _cell(value: Any) -> str:
     text = "-" if value is None or value == "" else plain(value)
     return text if len(text) <= _CELL_WIDTH else f"{text[: _CELL_WIDTH - 3]}..."
@@ -53,6 +67,18 @@ def facts(values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         if value is not None:
             click.echo(f"{click.style(name.ljust(width), bold=True)}  {plain(value)}")
+
+
+def progress(label: str, total: int) -> Any:
+    """A bar on standard error, if that is a terminal."""
+    hidden = not sys.stderr.isatty()
+    return click.progressbar(length=total, label=label, show_pos=True, file=sys.stderr, hidden=hidden)
+
+
+def above_bar(lines: Sequence[str]) -> None:
+    if sys.stderr.isatty():
+        click.echo("\r\033[K", nl=False, err=True)
+    click.echo("\n".join(lines))
 
 
 def moment(iso: str | None) -> str | None:

@@ -65,7 +65,7 @@ def _over_http() -> Iterator[Finding]:
         else:
             yield Finding("workers", "error", "None is taking tasks.", "Start `taskhub worker`.")
         try:
-            api.get("api/tasks", limit=1)
-            yield Finding("API key", "ok", "accepted")
+            me = api.get("api/me")
+            yield Finding("API key", "ok", f"{me['role']} {me['tenant'] or ''}")
         except Failure as failure:
             yield Finding("API key", "error", failure.message, "Check TASKHUB_API_KEY.")
