@@ -21,6 +21,7 @@ _DEPTH = 2
 _DEEPEST = 16
 _SECONDS_AHEAD = 0.06
 _MESSAGE_SECONDS = 0.002
+_READ_AHEAD = 8
 
 
 class Picked(NamedTuple):
@@ -73,7 +74,37 @@ class Selection:
         # Shared limits must not always go to the same queue.
         turn = next(self.turns) % max(1, len(queues))
         rounds = (_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn])
-        return [picked for each in rounds for picked in each.fill()]
+        picked = [message for each in rounds for message in each.fill()]
+        for message in picked:
+            if len(message.task_ids) > 1:
+                transitions.send(message.task_ids, message.token)
+        transitions.send_singly(
+            {message.task_ids[0]: message.token for message in picked if len(message.task_ids) == 1}
+        )
+        return picked
+
+
+class _Head:
+    """The oldest ready tasks of a lane, read a few ahead so that not every message costs a query."""
+
+    def __init__(self, lane: int) -> None:
+        self._lane = lane
+        self._rows: list[backlog.Waiting] = []
+        self._last: backlog.Waiting | None = None
+        self._exhausted = False
+
+    def peek(self, n: int) -> Sequence[backlog.Waiting]:
+        if len(self._rows) < n and not self._exhausted:
+            wanted = max(n - len(self._rows), _READ_AHEAD)
+            more = backlog.head(self._lane, wanted, self._last)
+            self._rows += more
+            self._exhausted = len(more) < wanted
+            self._last = more[-1] if more else None
+        return self._rows[:n]
+
+    def pop(self, n: int) -> list[str]:
+        taken, self._rows = self._rows[:n], self._rows[n:]
+        return [row.id for row in taken]
 
 
 class _Round:
@@ -89,7 +120,7 @@ class _Round:
         self._of_type: Counter[str] = Counter()
         self._lowest: dict[str, int] = {}  # of each tenant's messages that wait in the broker
         self._highest = -1  # of the tasks that wait in the broker
-        self._heads: dict[Lane, int] = {}
+        self._heads: dict[Lane, _Head] = {}
         for message in in_flight:
             priority = None if message.running else selection.flights.priority(message)
             self._count(message.lane, message.unclaimed + message.running, priority)
@@ -132,10 +163,12 @@ class _Round:
         lanes = [lane for lane in lanes if lane.priority == top]
         if len(lanes) < 2 or self._full():
             return next(iter(lanes), None)
-        for lane in lanes:
-            if lane not in self._heads:
-                self._heads[lane] = backlog.oldest(lane.id)
-        return min(lanes, key=self._heads.__getitem__)
+        return min(lanes, key=lambda lane: [row.place for row in self._head(lane).peek(1)])
+
+    def _head(self, lane: Lane) -> _Head:
+        if lane not in self._heads:
+            self._heads[lane] = _Head(lane.id)
+        return self._heads[lane]
 
     def _open(self, lane: Lane) -> bool:
         knowing = self._capacity.slots_for(lane.queue, lane.type)
@@ -153,18 +186,16 @@ class _Round:
             size = 1  # a worker would start the whole bundle at once
         # Bundles are for backlogs: a few tasks are spread over the slots instead.
         size = min(size, math.ceil(min(waiting, selection.throttle.room(lane)) / self._slots))
-        rows = backlog.head(lane.id, size)
-        self._heads.pop(lane, None)
+        head = self._head(lane)
+        rows = head.peek(size)
         if not rows:
             selection.ready.add(lane, -waiting)
             return None
         # A task that has failed before goes alone: it may be the one that kills its process.
-        task_ids = [task_id for task_id, _ in itertools.takewhile(lambda row: not row[1], rows)] or [rows[0][0]]
-        token = ids.nonce()
-        transitions.send(task_ids, token)
+        task_ids = head.pop(sum(1 for _ in itertools.takewhile(lambda row: not row.attempts, rows)) or 1)
         selection.ready.add(lane, -len(task_ids))
         selection.throttle.take(lane, len(task_ids))
         # Never ahead of another tenant's message, which a steady stream of urgent ones would otherwise starve.
         priority = min([lane.priority, *(lowest for tenant, lowest in self._lowest.items() if tenant != lane.tenant)])
         self._count(lane, len(task_ids), priority)
-        return Picked(task_ids, token, lane, priority)
+        return Picked(task_ids, ids.nonce(), lane, priority)

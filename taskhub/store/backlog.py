@@ -25,6 +25,12 @@ class InFlight(NamedTuple):
     started_at: int | None
 
 
+class Waiting(NamedTuple):
+    id: str
+    attempts: int
+    place: int
+
+
 def queued_lanes() -> dict[Lane, int]:
     """The lanes that hold queued tasks, with how many, the sent and running ones included."""
     rows = db.query(
@@ -33,13 +39,15 @@ def queued_lanes() -> dict[Lane, int]:
     return {Lane._make(row[:5]): row[5] for row in rows}
 
 
-def head(lane: int, limit: int) -> Sequence[tuple[str, int]]:
-    """Lock the oldest ready tasks of a lane, and return each one's id and attempts."""
-    return db.query(
-        f"SELECT id, attempts FROM {{by_lane}} WHERE stage = {Stage.READY} AND lane = %s ORDER BY place, id "
-        "LIMIT %s {lock_free}",
-        (lane, limit),
+def head(lane: int, limit: int, after: Waiting | None = None) -> list[Waiting]:
+    """Lock and return the oldest ready tasks of a lane, or those that follow one."""
+    place, task_id = (after.place, after.id) if after else (-1, "")
+    rows = db.query(
+        f"SELECT id, attempts, place FROM {{by_lane}} WHERE stage = {Stage.READY} AND lane = %s "
+        "AND place >= %s AND (place > %s OR (place = %s AND id > %s)) ORDER BY place, id LIMIT %s {lock_free}",
+        (lane, place, place, place, task_id, limit),
     )
+    return list(map(Waiting._make, rows))
 
 
 def in_flight() -> list[InFlight]:
@@ -126,9 +134,3 @@ def finished_before(lane: int, cutoff: int, limit: int) -> list[str]:
         (lane, cutoff, limit),
     )
     return [row[0] for row in rows]
-
-
-def oldest(lane: int) -> int:
-    """When the oldest ready task of a lane became due; 0 if there is none."""
-    sql = f"SELECT place FROM {{by_lane}} WHERE stage = {Stage.READY} AND lane = %s ORDER BY place LIMIT 1"
-    return next((row[0] for row in db.query(sql, (lane,))), 0)

@@ -4,7 +4,7 @@ Each is a conditional UPDATE, or an UPDATE of rows that it has locked and checke
 transaction. A change puts the row in Stage.CHANGED, where the dispatcher's tally finds it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -136,6 +136,17 @@ def send(task_ids: Sequence[str], token: int) -> int:
         (token,),
         task_ids,
     )
+
+
+def send_singly(tokens: Mapping[str, int]) -> None:
+    """`send` for tasks that each have a message, and so a token, of their own."""
+    for batch in db.batches(list(tokens.items()), 64):
+        db.execute(
+            f"UPDATE {{by_id}} SET stage = {Stage.SENT}, token = CASE id {'WHEN %s THEN %s ' * len(batch)}END, "
+            f"wake_at = NULL WHERE stage = {Stage.READY} AND id IN (...)",
+            [value for pair in batch for value in pair],
+            [task_id for task_id, _ in batch],
+        )
 
 
 def hand_back(task_ids: Sequence[str], token: int) -> int:

@@ -57,6 +57,7 @@ def test_no_hot_query_reads_history_or_backlog(database):
     echo.delay_many([()] * 2000, countdown=3600)
     flying = sent(5)
     (lane,) = backlog.queued_lanes()
+    middle = db.transactional(backlog.head)(lane.id, 1000)[-1]
 
     def rows_read():
         return sum(int(n) for _, n in db.query("SHOW SESSION STATUS LIKE %s", ("Handler_read%",)))
@@ -66,7 +67,7 @@ def test_no_hot_query_reads_history_or_backlog(database):
         db.transactional(tally.run),
         db.transactional(lambda: backlog.head(lane.id, 10)),
         db.transactional(lambda: backlog.woken(10)),
-        lambda: backlog.oldest(lane.id),
+        db.transactional(lambda: backlog.head(lane.id, 10, middle)),
         lambda: backlog.load(flying, CLAIM.token),
         lambda: backlog.finished_before(lane.id, 0, 10),
         lambda: transitions.claim(flying[:1], CLAIM),
