@@ -12,6 +12,7 @@ from taskhub.api import (
     login,
     messages,
     metrics,
+    results,
     schedules,
     tasks,
     tenants,
@@ -23,6 +24,7 @@ app_name = "taskhub"
 
 _PARTS = (
     tasks,
+    results,
     catalog,
     tenants,
     keys,

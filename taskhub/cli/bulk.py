@@ -1,6 +1,5 @@
 """For commands that work on many things: reading every page, and asking before deleting."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -26,18 +25,6 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """Without the options that were left out."""
     return {name: value for name, value in values.items() if value is not None and value != ()}
-
-
-def value(text: str) -> Any:
-    """JSON, or else the text itself. `-` stands for standard input."""
-    if text == "-":
-        text = click.open_file("-", encoding="utf-8-sig", errors="surrogateescape").read()
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        if text.lstrip().startswith(("{", "[")):
-            raise click.BadParameter(f"It looks like JSON, but is not: {error}.") from None
-        return text
 
 
 def rows(api: Client, path: str, most: int | None = None, **query: Any) -> Iterator[Any]:

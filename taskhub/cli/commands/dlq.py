@@ -1,23 +1,13 @@
 import time
-from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
 import click
 
-from taskhub.cli import bulk, client, output
+from taskhub.cli import bulk, client, inputs, output
 from taskhub.cli.exits import Failure
-from taskhub.errors import InvalidInput
-from taskhub.rates import Rate
 
 _POLL_SECONDS = 1
-
-
-def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
-    try:
-        return (datetime.now(UTC) - timedelta(seconds=Rate.parse(f"1/{text}").seconds)).isoformat()
-    except (InvalidInput, OverflowError):
-        return text
 
 
 _filters = bulk.options(
@@ -25,8 +15,8 @@ _filters = bulk.options(
     click.option("--type", help="Only this task type."),
     click.option("--queue", help="Only this queue."),
     click.option("--cause", help="exception, timeout or crash."),
-    click.option("--since", callback=_moment, metavar="WHEN", help="Died since this time, or this long ago: 2h."),
-    click.option("--until", callback=_moment, metavar="WHEN", help="Died before this time, or this long ago."),
+    click.option("--since", type=inputs.past, metavar="WHEN", help="Died since this time, or this long ago: 2h."),
+    click.option("--until", type=inputs.past, metavar="WHEN", help="Died before this time, or this long ago."),
     client.tenant_option,
 )
 _order = bulk.options(
@@ -141,7 +131,7 @@ def _carry_out(api: client.Client, action: str, order: dict[str, Any], wait: boo
 def edit(task_id: str, payload: str, tenant: str | None, as_json: bool) -> None:
     """Replay one dead task with another PAYLOAD: JSON, or - for standard input."""
     api = client.connect(tenant, with_types=True)
-    task = api.post(f"api/dlq/{client.segment(task_id)}/replay", {"payload": bulk.value(payload)})
+    task = api.post(f"api/dlq/{client.segment(task_id)}/replay", {"payload": inputs.payload(payload)})
     if as_json:
         return output.data(task)
     output.line(f"Replayed {task['id']} with {output.plain(task['payload'])}.")

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from taskhub.cli import bulk, client, output
+from taskhub.cli import bulk, client, inputs, output
 
 _KEPT, _SUBSCRIPTIONS, _GRANTS = "api/messages/kept", "api/messages/subscriptions", "api/messages/grants"
 
@@ -38,7 +38,7 @@ def publish(body: str, headers: tuple[str, ...], tenant: str | None, **message: 
     """Publish BODY (JSON, text, or - for standard input), and print its id."""
     if not all("=" in header for header in headers):
         raise click.BadParameter("Write NAME=VALUE.", param_hint="--header")
-    message |= {"body": bulk.value(body), "headers": dict(header.split("=", 1) for header in headers)}
+    message |= {"body": inputs.payload(body), "headers": dict(header.split("=", 1) for header in headers)}
     output.line(client.connect(tenant).post("api/messages", message)["messageId"])
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from taskhub.cli import bulk, client, output
+from taskhub.cli import bulk, client, inputs, output
 
 _timing = bulk.options(
     click.option("--cron", help='Five fields, such as "0 6 * * mon-fri".'),
@@ -42,7 +42,7 @@ def _show(schedule: dict[str, Any], as_json: bool) -> None:
 
 def _task(type: str | None, payload: str | None, options: dict[str, Any]) -> dict[str, Any]:
     task = {"type": type, "priority": options.pop("priority"), "queue": options.pop("queue")}
-    return bulk.given({**task, "payload": None if payload is None else bulk.value(payload)})
+    return bulk.given({**task, "payload": None if payload is None else inputs.payload(payload)})
 
 
 @click.group()
