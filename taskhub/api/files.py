@@ -31,7 +31,10 @@ class File(Shape):
 
 class Files(View):
     @extend_schema(
-        operation_id="listFiles", parameters=parameters(paging.PageQuery), responses=answers(paging.Page[File], 404)
+        operation_id="listFiles",
+        tags=["files"],
+        parameters=parameters(paging.PageQuery),
+        responses=answers(paging.Page[File], 404),
     )
     def get(self, request: Request, id: str) -> Response:
         """List a task's files."""
@@ -51,7 +54,9 @@ class Files(View):
 
 class Download(View):
     @extend_schema(
-        operation_id="downloadFile", responses={(200, "*/*"): OpenApiTypes.BINARY, **answers(shapes.Error, status=404)}
+        operation_id="downloadFile",
+        tags=["files"],
+        responses={(200, "*/*"): OpenApiTypes.BINARY, **answers(shapes.Error, status=404)},
     )
     def get(self, request: Request, id: str, name: str) -> FileResponse:
         """Download one of a task's files."""
@@ -85,7 +90,10 @@ class Notification(Shape):
 
 class Feed(View):
     @extend_schema(
-        operation_id="listFeed", parameters=parameters(paging.PageQuery), responses=answers(paging.Page[Notification])
+        operation_id="listFeed",
+        tags=["notifications"],
+        parameters=parameters(paging.PageQuery),
+        responses=answers(paging.Page[Notification]),
     )
     def get(self, request: Request) -> Response:
         """List the notifications that had no URL, newest first."""
@@ -115,7 +123,7 @@ def _secret(row: WebhookSecret) -> Response:
 
 
 class Secret(View):
-    @extend_schema(operation_id="getWebhookSecret", responses=answers(SigningSecret))
+    @extend_schema(operation_id="getWebhookSecret", tags=["notifications"], responses=answers(SigningSecret))
     def get(self, request: Request) -> Response:
         """Get the secret that signs the tenant's notifications and callbacks."""
         return _secret(signing.secret_of(self.caller.owner))
@@ -124,7 +132,12 @@ class Secret(View):
 class RotateSecret(View):
     example = {"overlapSeconds": 86_400}
 
-    @extend_schema(operation_id="rotateWebhookSecret", request=SecretRotation, responses=answers(SigningSecret))
+    @extend_schema(
+        operation_id="rotateWebhookSecret",
+        tags=["notifications"],
+        request=SecretRotation,
+        responses=answers(SigningSecret),
+    )
     def post(self, request: Request) -> Response:
         """Replace the tenant's webhook secret."""
         return _secret(signing.rotate(self.caller.owner, timedelta(seconds=self.body(SecretRotation).overlap_seconds)))

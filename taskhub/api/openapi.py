@@ -8,10 +8,13 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiSerializerExtension
 from drf_spectacular.generators import SchemaGenerator
-from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ComponentIdentity, ResolvedComponent
 from drf_spectacular.settings import SPECTACULAR_DEFAULTS, patched_settings
+from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
+from rest_framework.settings import api_settings
 
 import taskhub
 from taskhub.api.formats import JSON
@@ -22,6 +25,7 @@ Submit background tasks, follow them and fetch what they made.
 Send `Authorization: Bearer <key>`; the key names the tenant. `taskhub key create` makes one, and `taskhub dev` prints
 one. Paths work with and without a trailing slash. Every error has the shape `Error`.
 """
+_FIRST_TAGS = ("tasks", "files", "task-types", "schedules", "dead-letters", "notifications")
 _TENANT = {
     "name": "X-Tenant-Id",
     "in": "header",
@@ -52,6 +56,9 @@ class _Models(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
         self.map_serializer(auto_schema, direction)  # which is skipped for a name that is known already
         return str(self.target.__name__)
 
+    def get_identity(self, auto_schema: Any, direction: str) -> Any:
+        return ComponentIdentity(self.target.__name__)
+
     def map_serializer(self, auto_schema: Any, direction: str) -> dict[str, Any]:
         schema: dict[str, Any] = self.target.model_json_schema(
             ref_template="#/components/schemas/{model}", schema_generator=_Untitled
@@ -62,8 +69,25 @@ class _Models(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
             if seen.setdefault(name, repr(described)) != repr(described):
                 raise TypeError(f"Two different models of the API are called {name}. Rename one.")
         for name, described in nested.items():
-            auto_schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, described, name))
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, described, ComponentIdentity(name))
+            auto_schema.registry.register_on_missing(component)
         return schema
+
+
+class _Generator(SchemaGenerator):
+    def create_view(self, callback: Any, method: str, request: Any = None) -> Any:
+        """`extend_schema` builds on the project's default schema class, which in a host may be anything."""
+        view = super().create_view(callback, method, request)  # type: ignore[no-untyped-call]
+        default: Any = api_settings.DEFAULT_SCHEMA_CLASS
+        if not issubclass(default, AutoSchema):
+            extended = [kind for kind in view.schema.__class__.__mro__ if kind.__module__ == extend_schema.__module__]
+            view.schema = type("Schema", (*extended, AutoSchema, default), {})()
+        return view
+
+
+def _spell_out_converters(endpoints: list[Any]) -> list[Any]:
+    """To Django `<id>` is `<str:id>`, but drf-spectacular warns of it."""
+    return [(path, re.sub(r"<(\w+)>", r"<str:\1>", route), *rest) for path, route, *rest in endpoints]
 
 
 @cache
@@ -79,15 +103,20 @@ def document() -> dict[str, Any]:
         "SERVERS": [{"url": "http://localhost:8080"}],
         "SCHEMA_PATH_PREFIX": "/api",
         "COMPONENT_SPLIT_PATCH": False,
+        "PREPROCESSING_HOOKS": [f"{__name__}.{_spell_out_converters.__name__}"],
         "POSTPROCESSING_HOOKS": [],
     }
     with _generating, patched_settings(settings):  # type: ignore[no-untyped-call]
-        result: dict[str, Any] = SchemaGenerator(urlconf="taskhub.urls").get_schema(public=True)  # type: ignore[no-untyped-call]
+        generator: Any = _Generator(urlconf="taskhub.urls")  # type: ignore[no-untyped-call]
+        result: dict[str, Any] = generator.get_schema(public=True)
+    result["tags"] = [{"name": name} for name in _FIRST_TAGS]
     result["components"]["parameters"] = {"tenant": _TENANT}
     refusals: dict[str, Any] = {}
-    for operations in result["paths"].values():
-        for operation in operations.values():
+    for path, _, method, view in generator.endpoints:
+        if operation := result["paths"].get(path, {}).get(method.lower()):
             _complete(operation, refusals)
+            if "requestBody" in operation and view.cls.example:
+                operation["requestBody"]["content"][JSON]["example"] = view.cls.example
     result["components"]["responses"] = dict(sorted(refusals.items()))
     return result
 
@@ -100,8 +129,11 @@ def _complete(operation: dict[str, Any], refusals: dict[str, Any]) -> None:
         operation["description"] = rest[0]
     if any(operation.get("security", ())):
         operation.setdefault("parameters", []).append({"$ref": "#/components/parameters/tenant"})
+    operation["tags"] = [tag.lower().replace(" ", "-") for tag in operation["tags"]]
+    too_large = {"413": _PLAIN_ERROR} if "requestBody" in operation else {}
+    operation["responses"] = dict(sorted({**too_large, **operation["responses"]}.items()))
     for status, response in operation["responses"].items():
-        phrase = HTTPStatus(int(status)).phrase
+        phrase = "Content Too Large" if status == "413" else HTTPStatus(int(status)).phrase  # renamed in Python 3.13
         if response == _PLAIN_ERROR:
             name, headers = phrase.replace(" ", ""), {"headers": _RETRY_AFTER} if status in ("429", "503") else {}
             refusals[name] = {**response, "description": phrase, **headers}
