@@ -1,5 +1,6 @@
 """Django settings of the standalone service, from the environment or a `.env` file in the current folder."""
 
+import logging
 import os
 import secrets
 from contextlib import suppress
@@ -149,6 +150,7 @@ TASKHUB_LOG_LEVEL = (os.environ.get("TASKHUB_LOG_LEVEL") or "INFO").upper()
 TASKHUB_LOG_FORMAT = (os.environ.get("TASKHUB_LOG_FORMAT") or "text").strip().lower()
 if TASKHUB_LOG_FORMAT not in ("text", "json"):
     raise ImproperlyConfigured(f"TASKHUB_LOG_FORMAT={TASKHUB_LOG_FORMAT!r}: It must be text or json.")
+logging.captureWarnings(TASKHUB_LOG_FORMAT == "json")
 LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,

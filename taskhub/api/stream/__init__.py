@@ -11,6 +11,7 @@ from taskhub.api.base import View, answers, route
 from taskhub.api.errors import Limited
 from taskhub.api.stream.access import Access
 from taskhub.api.stream.hub import hub
+from taskhub.store import refusals
 
 
 class Streams(conf.Section):
@@ -31,6 +32,7 @@ class Stream(View):
         """Server-sent events: `task` (as in a list), `summary`, `system`, and `skipped` if some were left out."""
         most = Streams.get().max_streams
         if hub.count(self.caller.tenant) >= most:
+            refusals.count("streams")
             raise Limited(f"A tenant may have {most:,} streams open. Close one first.", retryAfterSeconds=5)
         return handover.stream(request, hub.events(self.caller.tenant, Access.of(self.caller, request._request)))
 

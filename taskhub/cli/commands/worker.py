@@ -22,5 +22,6 @@ def work(options: Sequence[str], quiet: bool = False) -> None:
     from taskhub.celery.decorator import installed_app
 
     level = getattr(settings, "TASKHUB_LOG_LEVEL", "INFO")
+    quiet = quiet or getattr(settings, "TASKHUB_LOG_FORMAT", "") == "json"  # Celery's banner is not a log record
     defaults = ["--without-mingle", "--without-gossip", "--loglevel", level]
     installed_app().worker_main([*(["--quiet"] if quiet else []), "worker", *defaults, *options])
