@@ -6,6 +6,8 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
+from django.test import override_settings
+
 from taskhub.models import FINISHED, Attempt, Outbox, Task
 from taskhub.store import db, tenants
 from tests.chaos import checks, faults, load
@@ -13,6 +15,7 @@ from tests.chaos.faults import Fleet, briefly
 from tests.task_types.basic import mark
 
 _TRICKLE = 10
+_GRACE_SECONDS = 0.5
 _SETTLE_SECONDS = 120
 
 
@@ -33,8 +36,12 @@ def deal(seed, count, names):
     return dealt[:count]
 
 
+@override_settings(TASKHUB_KILL_GRACE_SECONDS=_GRACE_SECONDS)  # a submit turns it into the hard limit
 def run(cluster, database, broker, seed, tasks, plan, fence=True, say=print):
-    cluster.env |= {"TASKHUB_LEASE_SECONDS": str(faults.LEASE_SECONDS), "TASKHUB_KILL_GRACE_SECONDS": "0.5"}
+    cluster.env |= {
+        "TASKHUB_LEASE_SECONDS": str(faults.LEASE_SECONDS),
+        "TASKHUB_KILL_GRACE_SECONDS": str(_GRACE_SECONDS),
+    }
     if not fence:
         cluster.env["TASKHUB_MODULES"] += ",tests.faults.unfenced"
     tenants.create(load.SLOW)

@@ -4,7 +4,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from tests.servers.ports import free_port, is_listening
 from tests.servers.process import Process
@@ -82,6 +83,22 @@ class RabbitMQ(Server):
         self._evaluate(f"vm_memory_monitor:set_vm_memory_high_watermark({0.0 if raised else 0.4})")
         is_raised = "lists:keymember({resource_limit, memory, node()}, 1, rabbit_alarm:get_alarms())"
         wait_for(lambda: self._evaluate(f"{json.dumps(raised)} = {is_raised}, ok"), "the memory alarm to change")
+
+    def blocked_connections(self) -> int:
+        """How many connections an alarm holds, even if their clients have left."""
+        return self.ctl("list_connections", "state").split().count("blocked")
+
+    @contextmanager
+    def configured(self, **settings: int) -> Iterator[None]:
+        """Change settings of the `rabbit` application for channels that are opened meanwhile."""
+        names = ", ".join(settings)
+        self._evaluate(f"persistent_term:put(usual, [{{N, application:get_env(rabbit, N)}} || N <- [{names}]])")
+        for name, value in settings.items():
+            self._evaluate(f"application:set_env(rabbit, {name}, {value})")
+        try:
+            yield
+        finally:
+            self._evaluate("[application:set_env(rabbit, N, V) || {N, {ok, V}} <- persistent_term:get(usual)], ok")
 
     def ctl(self, *arguments: str) -> str:
         """Return the output of rabbitmqctl, which costs about a second of CPU."""
