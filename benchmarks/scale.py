@@ -19,7 +19,7 @@ PAGES = {
         *("/api/tasks?queue=other", "/api/summary", "/api/queues", "/api/dlq/groups", "/api/charts", "/health"),
         "/metrics",
     ],
-    "staff": ["/", "/admin/taskhub/task/", "/admin/taskhub/task/?status__exact=dead"],
+    "staff": ["/", "/admin/taskhub/task/", "/admin/taskhub/task/?status=dead"],
 }
 
 
