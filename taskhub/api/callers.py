@@ -1,5 +1,6 @@
 """Who is calling, and for which tenant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,6 +17,8 @@ from taskhub.models import DEFAULT_TENANT, ApiKey, Membership
 from taskhub.store import tenants
 
 _Row = TypeVar("_Row", bound=Model)
+
+USERS = (ApiKey.Role.TENANT, ApiKey.Role.OPERATOR)
 
 
 @dataclass(slots=True)
@@ -39,7 +42,7 @@ class Caller:
         return rows if self.tenant is None else rows.filter(**{field: self.tenant})
 
 
-def identify(request: HttpRequest) -> Caller:
+def identify(request: HttpRequest, roles: Sequence[str] = USERS) -> Caller:
     """By key or else by login. Plain Django views may call this too. Raises Unauthenticated or Forbidden."""
     meta = request.META
     scheme, _, secret = meta.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
@@ -47,6 +50,8 @@ def identify(request: HttpRequest) -> Caller:
         caller = Caller(ApiKey.Role.OPERATOR, request.actor, None)
     else:
         caller = _by_key(request, secret.strip()) if scheme.lower() == "bearer" else _by_login(request)
+    if caller.role not in roles:
+        raise Forbidden(f"This takes a key or login with the role {' or '.join(roles)}.")
     # A browser's EventSource and links cannot set a header.
     named = meta.get("HTTP_X_TENANT_ID") or (meta.get("QUERY_STRING") and request.GET.get("tenant"))
     if named and caller.operator:
@@ -79,7 +84,7 @@ def _by_login(request: HttpRequest) -> Caller:
 
 class Authentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Caller]:
-        caller = identify(request._request)
+        caller = identify(request._request, (request.parser_context or {})["view"].roles)
         if caller.key or isinstance(request._request, LocalRequest):
             return None, caller
         SessionAuthentication().enforce_csrf(request._request)  # type: ignore[arg-type]

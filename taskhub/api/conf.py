@@ -23,5 +23,5 @@ class Http(Section):
     ip_rate: Limit = Rate(6000, 60)
     failed_login_rate: Limit = Rate(10, 300)
     bad_key_rate: Limit = Rate(60, 60)
-    trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], *Names.__metadata__] = ()  # type: ignore[attr-defined]
+    trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], *Names.__metadata__] = ()
     web_threads: int = Field(default=8, ge=1)

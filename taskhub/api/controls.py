@@ -20,9 +20,9 @@ from taskhub.store import controls
 
 
 def _rate(text: str | None) -> str:
-    if text := (text or "").strip():
-        Rate.parse(text)
-    return text
+    if rate := (text or "").strip():
+        Rate.parse(rate)
+    return rate
 
 
 RateText = Annotated[Annotated[str, Field(max_length=32)] | None, AfterValidator(_rate)]

@@ -49,5 +49,5 @@ class TaskFilter(Input):
         if name:
             with suppress(InvalidInput):  # tasks may be of a type that this process does not know
                 name = types.find(name, public_only=False).name
-        since, until = (time and clock.to_micros(time) for time in (self.created_after, self.created_before))
+        since, until = (clock.to_micros(at) if at else None for at in (self.created_after, self.created_before))
         return Filter(tenant, self.status or (), name, self.queue, self.idempotency_key, since, until)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib.auth import views
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse, reverse_lazy
+from django.urls import reverse
 
 from taskhub.api import throttles
 from taskhub.api.base import route
@@ -17,7 +17,7 @@ class Login(views.LoginView):
     template_name = "taskhub/login.html"
 
     def get_default_redirect_url(self) -> str:
-        return reverse("taskhub:login").removesuffix("login")
+        return reverse("taskhub:dashboard")
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
@@ -33,7 +33,7 @@ class Login(views.LoginView):
 
 
 class Logout(views.LogoutView):
-    next_page = reverse_lazy("taskhub:login")
+    next_page = "taskhub:login"
 
 
 urlpatterns = [route("login", Login, "login"), route("logout", Logout, "logout")]

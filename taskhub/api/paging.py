@@ -29,7 +29,7 @@ class Page(Shape, Generic[_Item]):
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
     @classmethod
-    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
         return f"{params[0].__name__}Page"
 
 
