@@ -10,8 +10,10 @@ from taskhub.api import handover
 from taskhub.api.base import View, answers, route
 from taskhub.api.errors import Limited
 from taskhub.api.stream.access import Access
-from taskhub.api.stream.hub import hub
+from taskhub.api.stream.hub import Hub
 from taskhub.store import refusals
+
+_hub = Hub()
 
 
 class Streams(conf.Section):
@@ -31,10 +33,10 @@ class Stream(View):
     def get(self, request: Request) -> HttpResponseBase:
         """Server-sent events: `task` (as in a list), `summary`, `system`, and `skipped` if some were left out."""
         most = Streams.get().max_streams
-        if hub.count(self.caller.tenant) >= most:
+        if _hub.count(self.caller.tenant) >= most:
             refusals.count("streams")
             raise Limited(f"A tenant may have {most:,} streams open. Close one first.", retryAfterSeconds=5)
-        return handover.stream(request, hub.events(self.caller.tenant, Access.of(self.caller, request._request)))
+        return handover.stream(request, _hub.events(self.caller.tenant, Access.of(self.caller, request._request)))
 
 
 urlpatterns = [route("api/stream", Stream, "stream")]

@@ -94,6 +94,3 @@ class Hub:
             log.warning("Ending the streams: %r", error, exc_info=not isinstance(error, db.UNAVAILABLE))
             for stream in self._open():
                 stream.end()
-
-
-hub = Hub()

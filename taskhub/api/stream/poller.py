@@ -1,7 +1,7 @@
 """Reads the database once for everyone, and writes each audience's events once, however many streams it has."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Set
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -36,52 +36,46 @@ class Poller:
         self._tail, self._guard = changes.Tail(), Guard()
         self._surveyed_at = -float("inf")
         self._system = b""
-        self._counts: dict[tuple[str, ...], dict[str, int]] = {}
-        self._summaries: dict[Audience, bytes] = {}
+        self._summaries: dict[Audience, dict[str, Any]] = {}
         self._said: dict[str, bytes] = {}
 
     def poll(self, streams: Mapping[Audience, int], starting: Set[Audience], held: Set[Access]) -> News:
         """`streams` counts each audience's; `starting` are the audiences in which one has had nothing yet."""
         changed = self._tail.read()
-        ended, system, recounted, shrunk = set(), self._system, set[Audience](), set[Audience]()
+        self._summaries = {audience: summary for audience, summary in self._summaries.items() if audience in streams}
+        news, system, outdated = News({}, {}, set()), self._system, set(starting)
         if time.monotonic() - self._surveyed_at >= _SURVEY_SECONDS:
-            self._surveyed_at = time.monotonic()
-            ended, self._system = self._guard.ended(held), _system()
-            recounted, shrunk = self._recount()
+            self._surveyed_at, self._system = time.monotonic(), _system()
+            news.ended.update(self._guard.ended(held))
+            outdated |= self._miscounted()
 
-        room = max(_FEWEST, min(_MOST, _TASKS // max(1, sum(streams.values()))))
+        room = max(_FEWEST, min(_MOST, _TASKS // sum(streams.values())))
         named = {audience: _latest(changed, audience) for audience in streams}
         events = self._task_events({task_id for task_ids in named.values() for task_id in task_ids[-room:]})
-        partial = {*changed.partial, None} if changed.partial else set()
-        missed = {*partial, *shrunk, *(streams if changed.overflowed else ())}
-
-        news = News({}, {}, ended)
-        self._summaries = {audience: self._summaries.get(audience, b"") for audience in streams}
         for audience, task_ids in named.items():
+            before = self._summaries.get(audience)
+            if task_ids or audience in outdated or not before:
+                self._summaries[audience] = present.summary(audience)
+            summary = self._summaries[audience]
+            told = event("summary", summary)
+            partial = changed.overflowed or (audience in changed.partial if audience else changed.partial)
             parts = [events.get(task_id, b"") for task_id in task_ids[-room:]]
-            if audience in missed or len(task_ids) > room:
+            if partial or len(task_ids) > room or (before and summary["total"] < before["total"]):
                 parts.append(SKIPPED)
             if self._system != system:
                 parts.append(self._system)
-            if task_ids or audience in recounted or audience in starting:
-                summary = event("summary", present.summary(audience))
-                parts.append(summary if summary != self._summaries[audience] else b"")
-                self._summaries[audience] = summary
-            news.changes[audience] = b"".join(parts)
-            news.present[audience] = self._system + self._summaries[audience]
+            if not before or summary["counts"] != before["counts"]:
+                parts.append(told)
+            news.changes[audience], news.present[audience] = b"".join(parts), self._system + told
         return news
 
-    def _recount(self) -> tuple[set[Audience], set[Audience]]:
-        """Whose counts changed, and who lost tasks: a deletion leaves no other trace."""
-        before, self._counts = defaultdict(dict, self._counts), counts.grouped(["tenant"])
-        recounted, shrunk = set[Audience](), set[Audience]()
-        for key in {*before, *self._counts}:
-            now = self._counts.get(key, {})
-            if now != before[key]:
-                recounted |= {key[0], None}
-            if sum(now.values()) < sum(before[key].values()):
-                shrunk |= {key[0], None}
-        return recounted, shrunk
+    def _miscounted(self) -> set[Audience]:
+        """Whose summary no longer holds. This finds deletions, which leave no other trace."""
+        actual: defaultdict[Audience, Counter[str]] = defaultdict(Counter)
+        for (tenant,), by_status in counts.grouped(["tenant"]).items():
+            actual[tenant].update(by_status)
+            actual[None].update(by_status)
+        return {audience for audience, told in self._summaries.items() if Counter(told["counts"]) != actual[audience]}
 
     def _task_events(self, task_ids: Set[str]) -> dict[str, bytes]:
         rows = Task.objects.defer(*present.LARGE)

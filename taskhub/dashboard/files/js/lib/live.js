@@ -7,18 +7,29 @@ import { route } from "./router.js";
 
 const SILENCE_MS = 35_000; // the server says something at least every 15 s
 const LONGEST_RETRY_MS = 8000;
+const CATCH_UP_MS = 700;
 
 export const summary = new Cell(null);
+export const system = new Cell(null);
 /** `state` is connecting, live or lost; a lost one has an `error`. */
 export const connection = new Cell({ state: "connecting" });
-/** The latest news: `{task}`, `{summary}`, or `{anything: true}` when changes may have been missed. */
+/** The latest news: `{task}`, `{summary}`, `{system}`, or `{anything: true}` when changes may have been missed. */
 export const news = new Cell(null);
 
 export const refresh = () => news.set({ anything: true });
 
+let catchingUp;
+
 const HANDLERS = {
   task: (task) => news.set({ task }),
-  skipped: refresh,
+  skipped() {
+    // Under a flood, this comes with every batch.
+    catchingUp ??= setTimeout(() => ((catchingUp = null), refresh()), CATCH_UP_MS);
+  },
+  system(data) {
+    system.set(data);
+    if (connection.value.state === "live") news.set({ system: data });
+  },
   summary(data) {
     summary.set(data);
     if (connection.value.state === "live") return news.set({ summary: data });
@@ -81,6 +92,9 @@ export function start() {
   restart();
 }
 
+export const countsChanged = (item) => item.summary;
+export const anyNews = () => true;
+
 /**
  * GET `path` (unless it is null), and again after news for which `stale(news, data)` holds, resting `restMs` between.
  * Returns `{data, error}`; what was loaded stays through later errors, except a 404.
@@ -112,7 +126,7 @@ export function useResource(path, { stale = () => false, restMs = 1000, ...optio
       busy = false;
     }
     load();
-    const unlisten = news.listen((item) => (item.anything || !data || latest.current(item, data)) && load());
+    const unlisten = news.listen((item) => (item.anything || latest.current(item, data)) && load());
     return () => (gone.abort(), unlisten());
   }, [key]);
   return state.key === key ? state : {};
