@@ -35,6 +35,7 @@ class _Unusable(Exception):
 
 class Attempt:
     send_next: Callable[..., None]  # Celery's own sending of links and the next step
+    chain: tuple[Any, ...] = ()  # the steps after it, as they were when it started
 
     def __init__(
         self, kind: TaskType, row: Sent, claim: Claim, policy: Policy, slot: board.Slot, position: int
@@ -126,7 +127,7 @@ class Attempt:
             return self._save(endings.replace, self, self.replacement)
         request = self.kind.task.request
         success = Success(self.row.id, *self._pack(value), self.report())
-        if ignored or request.chain or request.callbacks or request.chord or request.children:
+        if ignored or self.chain or request.chain or request.callbacks or request.chord or request.children:
             try:
                 sequel = endings.Sequel(self, request, value, ignored)
             except db.UNAVAILABLE:

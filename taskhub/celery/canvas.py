@@ -1,7 +1,7 @@
 """How a step's end moves its workflow on. Each function belongs in the transaction that records that end."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from celery import Celery, group
@@ -38,6 +38,12 @@ class Workflow:
     def stopped(self, request: Any, error: str) -> None:
         """A step will give no result: settle those after it, and tell the chords that wait for any of them."""
         self._stop([member(request), *signatures.leaves(request.chain)], request.id, error)
+
+    def cut_short(self, request: Any, chain: Sequence[Any]) -> None:
+        """A step has taken others out of `request.chain`."""
+        kept = {step.id for step in signatures.leaves(request.chain)}
+        dropped = [step for step in signatures.leaves(chain) if step.id not in kept]
+        self._stop(dropped, request.id, codecs.revocation(f"Task {request.id} cut its chain short."))
 
     def _stop(self, steps: list[Leaf], stopped_by: str, error: str) -> None:
         later = [step.id for step in steps if step.id and step.id != stopped_by]

@@ -49,6 +49,8 @@ class Sequel:
             attempt.workflow().stopped(request, codecs.revocation(f"Task {request.id} raised Ignore."))
         elif self._result:
             attempt.workflow().succeeded(canvas.member(request), *self._result)
+        if len(request.chain or ()) < len(attempt.chain):
+            attempt.workflow().cut_short(request, attempt.chain)
         return 1
 
 

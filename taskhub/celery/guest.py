@@ -65,7 +65,7 @@ def _look_for_dispatcher() -> None:
 
 
 def _name_tasks(logger: logging.Logger, format: str, **_: Any) -> None:
-    """End the lines of Celery's default formats with the task, attempt and worker. A host's own format is left alone."""
+    """End lines in Celery's default formats with the task, attempt and worker. A host's own format is left alone."""
     for handler in logger.handlers:
         formatter = handler.formatter
         if isinstance(formatter, ColorFormatter) and formatter._fmt == format and format in _DEFAULT_FORMATS:

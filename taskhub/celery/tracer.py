@@ -47,7 +47,7 @@ class Tracer:
             args, attempt.kwargs, canvas = codecs.unpack_call(attempt.kind, attempt.row)
         except Exception as error:
             args, canvas, attempt.unreadable = (), {}, error
-        attempt.send_next = self._send_next
+        attempt.send_next, attempt.chain = self._send_next, tuple(canvas.get("chain") or ())
         token = running.set(attempt)
         try:
             traced = self._trace(attempt.row.id, args, attempt.kwargs, self._request(attempt, canvas))
