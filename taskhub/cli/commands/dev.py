@@ -1,5 +1,6 @@
 import fcntl
 import json
+import logging
 import os
 import socket
 from collections.abc import Iterator
@@ -54,6 +55,8 @@ def _run(slots: int, port: int, flower_port: int | None = None) -> None:
 
     given, name = access.ensure(), f"dev{os.getpid()}@{socket.gethostname()}"
     project.disconnect()
+    for chatty in ("gunicorn.error", "kombu.mixins", "flower", "taskhub.flower", "celery.worker.consumer.connection"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)  # what is announced below says it all
 
     def ready() -> bool:
         listening = all(_listening(each) for each in (port, flower_port) if each)
