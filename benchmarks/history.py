@@ -48,9 +48,9 @@ def add(status: str, count: int, type: str = "nothing") -> None:
         )
         if status == "dead":
             db.execute(
-                "INSERT INTO taskhub_deadletter (task_id, tenant, type, queue, cause, `group`, died_at) "
-                "SELECT id, tenant, type, queue, 'exception', LPAD(RIGHT(id, 1), 16, 0), finished_at FROM {by_id} "
-                "WHERE id BETWEEN %s AND %s",
+                "INSERT INTO taskhub_deadletter (task_id, tenant, type, queue, cause, lane, rounds, `group`, died_at) "
+                "SELECT id, tenant, type, queue, 'exception', lane, 0, LPAD(RIGHT(id, 1), 16, 0), finished_at "
+                "FROM {by_id} WHERE id BETWEEN %s AND %s",
                 new,
             )
     db.query("ANALYZE TABLE taskhub_task, taskhub_count, taskhub_deadletter")
