@@ -173,6 +173,8 @@ def unclaim(task_ids: Sequence[str], claim_id: int) -> None:
     """running → queued | cancelled, for members of a bundle that were claimed together and never started."""
     tasks = _lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id)
     for task in tasks:
+        if task.cancel_requested:  # the request would be hidden, and then turn up in a later attempt of that number
+            Event.objects.filter(task_id=task.id, attempt=task.attempts).update(attempt=task.attempts - 1)
         task.attempts -= 1
     _update(tasks, "status = 'queued', attempts = attempts - 1, started_at = NULL, worker = ''")
     _finish([task for task in tasks if task.cancel_requested], "cancelled")
