@@ -51,7 +51,8 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
         known = types.of_app(app)
         self._pulse = Pulse("worker")
         self._watcher = Watcher(self._pulse.folder, self._exit_code)
-        advertised = {name: kind.advertised() for name, kind in known.items()}
+        alone = {"alone": True} if worker.max_tasks_per_child else {}  # the pool counts messages, not tasks
+        advertised = {name: kind.advertised() | alone for name, kind in known.items()}
         queues = _consume_work_queues(worker, known)
         self.heartbeat = Heartbeat(worker.hostname, queues, advertised, self._watcher, self._capacity)
         self._children: dict[int, Any] = {}

@@ -9,6 +9,7 @@ from taskhub.store.leases import LiveWorker
 class Capacity:
     def __init__(self, workers: Sequence[LiveWorker]) -> None:
         self.repeatable = {name for worker in workers for name, facts in worker.types.items() if "repeatable" in facts}
+        self.alone = {name for worker in workers for name, facts in worker.types.items() if "alone" in facts}
         self.workers: dict[str, list[LiveWorker]] = defaultdict(list)
         self.slots: Counter[str] = Counter()
         self._slots_for: dict[tuple[str, str], int] = {}

@@ -184,6 +184,8 @@ class _Round:
         size = selection.durations.bundle_size(lane, together)
         if lane.type in self._capacity.repeatable and not together:
             size = 1  # a worker would start the whole bundle at once
+        if lane.type in self._capacity.alone:
+            size = 1
         # Bundles are for backlogs: a few tasks are spread over the slots instead.
         size = min(size, math.ceil(min(waiting, selection.throttle.room(lane)) / self._slots))
         head = self._head(lane)
