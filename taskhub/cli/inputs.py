@@ -21,6 +21,8 @@ def payload(text: str) -> Any:
     """JSON if it is that, else the text itself, unless it starts like JSON. `-` stands for standard input."""
     if text == "-":
         text = "".join(_text(sys.stdin.buffer)).removesuffix("\n")
+        if not text:  # more likely a pipe whose first half failed than a wish
+            raise Failure('Standard input is empty. For an empty text, give "" as the payload.', Exit.REFUSED)
     text = text.removeprefix("\ufeff")
     try:
         return _parse(text)
@@ -52,8 +54,8 @@ def lines(file: IO[bytes], shared: dict[str, Any], first: int) -> list[Line]:
         try:
             value = _parse(text)
         except ValueError as error:
-            problem = f"Line {number} is not JSON: {error}. Each line must hold one whole value."
-            raise Failure(f"{problem} Nothing was submitted.", Exit.REFUSED) from None
+            fix = "`jq -c '.[]'` turns an array into lines." if text == "[" else "Each line must hold one whole value."
+            raise Failure(f"Line {number} is not JSON: {error}. {fix} Nothing was submitted.", Exit.REFUSED) from None
         if "type" not in shared and not (isinstance(value, dict) and "type" in value):
             problem = f'Line {number} is not an object with a "type". If the lines are payloads, name their type.'
             raise Failure(f"{problem} Nothing was submitted.", Exit.REFUSED)
@@ -67,7 +69,7 @@ def lines(file: IO[bytes], shared: dict[str, Any], first: int) -> list[Line]:
 
 def _text(file: IO[bytes]) -> Iterator[str]:
     try:
-        yield from io.TextIOWrapper(file, encoding="utf-8-sig")  # type: ignore[type-var]
+        yield from io.TextIOWrapper(file, encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise Failure("The input is not UTF-8 text. Save it as UTF-8. Nothing was submitted.", Exit.REFUSED) from None
 

@@ -1,6 +1,7 @@
 """Printing. Whatever a user wrote stays text: no control character reaches the terminal."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -12,12 +13,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 Columns = Mapping[str, Callable[[Any], Any]]  # each heading, and how to get its cell
 
 _CELL_WIDTH = 100
+# Control characters, line breaks, marks that reorder text, and halves of surrogate pairs.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(value: Any) -> str:
-    """A value on one line, with escapes in place of what is not printable."""
+    """A value on one line, with escapes in place of what would steer a terminal."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def line(text: Any) -> None:

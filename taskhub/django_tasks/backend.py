@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.utils import timezone
@@ -101,6 +101,7 @@ class Backend(backends.BaseTaskBackend):  # type: ignore[misc]
         from taskhub.celery import codecs
         from taskhub.models import Task
         from taskhub.store import audit, payloads
+        from taskhub.store.records import Sent
 
         row = Task.objects.filter(id=result_id).first() if str(result_id).isprintable() else None
         if row and row.type not in _defined:
@@ -114,7 +115,7 @@ class Backend(backends.BaseTaskBackend):  # type: ignore[misc]
             changed["run_after"] = datetime.fromisoformat(changed["run_after"])
         if row.queue != task.queue_name and (not self.queues or row.queue in self.queues):
             changed["queue_name"] = row.queue
-        args, kwargs, _ = codecs.unpack_call(types.of(kind), row)
+        args, kwargs, _ = codecs.unpack_call(types.of(kind), cast(Sent, row))
         runs = audit.attempts(row)
         result = base.TaskResult(
             task=task.using(backend=self.alias, **changed),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from taskhub.celery import codecs, types
 from taskhub.celery.arguments import named
@@ -32,7 +32,7 @@ class Record:
         row, kind = self._row, types.known().get(self.type)
         if kind is None:
             return dict(payloads.load(row.payload))
-        args, kwargs, _ = codecs.unpack_call(kind, Sent._make(getattr(row, field) for field in Sent._fields))
+        args, kwargs, _ = codecs.unpack_call(kind, cast(Sent, row))
         return named(kind.arguments.positional, args, kwargs)
 
     @cached_property

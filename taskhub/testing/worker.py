@@ -56,7 +56,7 @@ class InlineWorker(ExitStack):
 
     def _save(self, **_: Any) -> None:
         if not self._savepoints:
-            self._savepoints = [(connection, connection.savepoint()) for connection in _in_transaction()]
+            self._savepoints = [(each, savepoint) for each in _in_transaction() if (savepoint := each.savepoint())]
 
     def _repair(self) -> None:
         """A failed query spoils the test's transaction, which a task in a worker would not be in. Undo the task."""

@@ -29,7 +29,7 @@ def test_submit_prints_the_id_and_with_wait_the_result(cli, system):
     task = system.wait(submit(cli, "ECHO", '{"value": [1]}', "--priority", "9", "--max-retries", "1"))
     assert (task.type, task.priority, task.max_retries, task.result) == ("echo", 9, 1, "[1]")
     assert task.actor.startswith("key:" if cli.env else "cli:")
-    assert cli("submit", "reverse", "héllo", "--wait").stdout == "olléh\n"
+    assert cli("submit", "reverse", "hé\xa0llo", "--wait").stdout == "oll\xa0éh\n"
     assert cli.json("submit", "word_count", "-", "--wait", input="a b\r\nc\r\n")["result"]["characters"] == 5
 
 
@@ -46,6 +46,7 @@ def test_refusals_have_their_own_exit_codes(cli):
     assert "Did you mean 'add'" in cli("submit", "ad", code=Exit.REFUSED).stderr
     assert "payload.b" in cli("submit", "add", '{"a": 1}', code=Exit.REFUSED).stderr
     assert "not JSON" in cli("submit", "echo", "{value: 1}", code=Exit.REFUSED).stderr
+    cli("submit", "echo", "-", input="", code=Exit.REFUSED)
     cli("status", "no-such-task", code=Exit.NOT_FOUND)
     cli("status", "", code=Exit.REFUSED)
     cli("list", "--tenant", "", code=Exit.REFUSED)

@@ -13,7 +13,7 @@ def _state(key: dict[str, Any]) -> str:
     return f"active{until}" if key["active"] else "revoked"
 
 
-_COLUMNS = {
+_COLUMNS: output.Columns = {
     **{name: itemgetter(name) for name in ("prefix", "role", "tenant", "label")},
     "created": lambda key: output.moment(key["createdAt"]),
     "state": _state,

@@ -10,7 +10,7 @@ def _remark(task: dict[str, Any]) -> str | None:
     return results.error_text(task["error"]) or (task["waitingOn"] or {}).get("message")
 
 
-_COLUMNS = {
+_COLUMNS: output.Columns = {
     **{name: itemgetter(name) for name in ("id", "tenant", "type", "status", "attempts")},
     "created": lambda task: output.moment(task["createdAt"]),
     "note": _remark,

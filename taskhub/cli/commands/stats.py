@@ -4,7 +4,7 @@ import click
 
 from taskhub.cli import client, output
 
-_QUEUES = {
+_QUEUES: output.Columns = {
     "queue": lambda queue: queue["name"] + (" (paused)" if queue["paused"] else ""),
     "waiting": itemgetter("waiting"),
     "oldest": lambda queue: None if (age := queue["oldestWaitingSeconds"]) is None else f"{age:,.0f} s",

@@ -5,7 +5,7 @@ import click
 
 from taskhub.cli import bulk, client, output
 
-_COLUMNS = {
+_COLUMNS: output.Columns = {
     "name": itemgetter("name"),
     "rate": itemgetter("rate"),
     "start rate": itemgetter("startRate"),
