@@ -24,4 +24,5 @@ class Http(Section):
     failed_login_rate: Limit = Rate(10, 300)
     bad_key_rate: Limit = Rate(60, 60)
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], *Names.__metadata__] = ()
+    request_seconds: float = Field(default=35, gt=0)
     web_threads: int = Field(default=8, ge=1)

@@ -12,9 +12,11 @@ from rest_framework.exceptions import APIException, AuthenticationFailed, NotAut
 from taskhub import clock
 from taskhub.api import formats
 from taskhub.errors import IdempotencyConflict, InvalidInput, TaskhubError, TooLarge
-from taskhub.store import db
+from taskhub.store import db, windows
 
 log = logging.getLogger(__name__)
+
+TRY_AGAIN = "Try again; a submit is safe to repeat if it has an idempotency key."
 
 
 class Refusal(TaskhubError):
@@ -104,6 +106,9 @@ def refusal(error: BaseException | None) -> Refusal:
             return Refusal(str(error), "invalid_input", fields=error.fields)
         case IdempotencyConflict():
             return Conflict(str(error), "idempotency_conflict", taskId=error.task_id)
+        case windows.RedisUnavailable():
+            log.warning("Redis is unavailable: %s", error)
+            return Unavailable("Redis, which counts the rate limits, is unavailable.")
         case TaskhubError():
             return Conflict(str(error))
         case Http404():
@@ -124,5 +129,5 @@ def refusal(error: BaseException | None) -> Refusal:
             return converted
     if isinstance(error, db.UNAVAILABLE):
         log.warning("The database is unavailable: %s", error)
-        return Unavailable("The database is unavailable. Try again; a submit is safe to repeat if it has a key.")
+        return Unavailable(f"The database is unavailable. {TRY_AGAIN}")
     return Failed("Something went wrong in the server. Its log has the cause.")

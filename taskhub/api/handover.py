@@ -90,7 +90,7 @@ class Later(HttpResponse):
         except TimeoutError:
             pass
 
-    def fill(self) -> None:
+    def filled(self) -> HttpResponse:
         try:
             self.status_code, data = self._answer()
         except (errors.Refusal, *db.UNAVAILABLE) as error:
@@ -99,14 +99,15 @@ class Later(HttpResponse):
             for name, value in refusal.headers().items():
                 self[name] = value
         self.content = formats.dump(data)
+        return self
 
     def for_request(self, request: Request) -> HttpResponse:
         """What the view returns. A host's server cannot take it over, so there the waiting is done here."""
-        if not isinstance(request._request, NativeRequest):
-            self.seconds = min(self.seconds, GUEST_SECONDS)
-            _run(self.wait())
-            self.fill()
-        return self
+        if isinstance(request._request, NativeRequest):
+            return self
+        self.seconds = min(self.seconds, GUEST_SECONDS)
+        _run(self.wait())
+        return self.filled()
 
 
 def _blocking(chunks: AsyncGenerator[bytes, None]) -> Iterator[bytes]:

@@ -4,7 +4,6 @@ Its own counting is not used: that takes one at a time, counts refusals, and kee
 """
 
 import ipaddress
-import logging
 import math
 import threading
 import time
@@ -17,12 +16,10 @@ from django.http import HttpRequest
 from django_ratelimit.core import _get_window, _make_cache_key
 
 from taskhub.api.conf import Http
-from taskhub.api.errors import Limited, Unavailable
+from taskhub.api.errors import Limited
 from taskhub.api.local import LocalRequest
 from taskhub.rates import Rate
 from taskhub.store import refusals, windows
-
-log = logging.getLogger(__name__)
 
 # For each group of windows, the limit under which the metrics count its refusals.
 _LIMITS = {"read": "ip", "write": "ip", "tenant": "tenant", "key": "key", "login": "login", "name": "login"}
@@ -58,19 +55,17 @@ def _take(share: _Share, amount: int) -> bool:
             share.spent += amount
             return True
         ahead = min(share.window.limit // _AHEAD - 1, share.spent)
-        held, share.spare = share.spare, 0
-    taken = 0
-    try:
-        needed = amount - held
-        taken = next((n for n in sorted({needed + max(ahead, 0), needed})[::-1] if windows.take(share.window, n)), 0)
-    except windows.RedisUnavailable as error:
-        log.warning("Redis is unavailable: %s", error)
-        raise Unavailable("Redis, which counts the rate limits, is unavailable.") from None
-    finally:
-        with share.lock:
-            share.spare += held + taken - (amount if taken else 0)
-            share.spent += amount if taken else 0
-    return bool(taken)
+        needed, share.spare = amount - share.spare, 0
+    if ahead <= 0 or not windows.take(share.window, needed + ahead):
+        ahead = 0
+        if not windows.take(share.window, needed):
+            with share.lock:
+                share.spare += amount - needed
+            return False
+    with share.lock:
+        share.spare += ahead
+        share.spent += amount
+    return True
 
 
 def _count(group: str, who: str, rate: Rate | None, amount: int, what: str) -> _Share | None:

@@ -6,6 +6,7 @@ and a connection for each. Views that wait hand back to the loop; see `taskhub.a
 """
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import aclosing
 from io import BytesIO
@@ -24,6 +25,8 @@ standalone.setup()
 from taskhub.api import errors, handover  # noqa: E402
 from taskhub.api.conf import Http  # noqa: E402
 from taskhub.conf import MIB  # noqa: E402
+
+log = logging.getLogger(__name__)
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -46,12 +49,14 @@ class Application:
             task.cancel()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
         if scope["type"] != "http":
-            raise ValueError(f"taskhub serves only HTTP, not {scope['type']}.")
+            return
         self.in_flight += 1
         try:
             if response := await self._answer(scope, receive):
-                await self._send(response, receive, send)
+                await self._send(response, scope, receive, send)
         finally:
             self.in_flight -= 1
 
@@ -65,10 +70,10 @@ class Application:
         with body:
             if scope["path"] == "/health/live":  # true even while every thread waits for the database
                 return self._run_django(scope, body)
-            response = await handover.in_thread(self._run_django, scope, body)
+            response = await _in_time(self._run_django, scope, body)
         if isinstance(response, handover.Later):
             await self._while_wanted(response.wait(), receive)
-            await handover.in_thread(response.fill)
+            return await _in_time(response.filled)
         return response
 
     def _run_django(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
@@ -78,7 +83,7 @@ class Application:
             return errors.Refusal("The request's address or headers are malformed.").response()
         return self._django.get_response(request)
 
-    async def _send(self, response: Any, receive: Receive, send: Send) -> None:
+    async def _send(self, response: Any, scope: Message, receive: Receive, send: Send) -> None:
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
         headers += [(b"Set-Cookie", cookie.OutputString().encode()) for cookie in response.cookies.values()]
         if not response.streaming and "Content-Length" not in response:
@@ -87,10 +92,10 @@ class Application:
         if not response.streaming:
             await send({"type": "http.response.body", "body": response.content})
             return
-        if response.is_async:
-            await self._while_wanted(_send_events(response, send), receive)
-        else:
+        if not response.is_async:
             await _until_gone(asyncio.create_task(_send_file(response, send)), receive)
+        elif scope["method"] != "HEAD":
+            await self._while_wanted(_send_events(response, send), receive)
         await send({"type": "http.response.body"})
 
     async def _while_wanted(self, waiting: Coroutine[Any, Any, None], receive: Receive) -> None:
@@ -102,6 +107,17 @@ class Application:
         await _until_gone(task, receive)
 
 
+async def _in_time(answer: Callable[..., HttpResponseBase], *args: Any) -> HttpResponseBase:
+    """A frozen database holds every thread. Callers are then told so, and requests that never began are dropped."""
+    seconds = Http.get().request_seconds
+    try:
+        async with asyncio.timeout(seconds):
+            return await handover.in_thread(answer, *args)
+    except TimeoutError:
+        log.warning("A request got no answer in %g s: the database is stalled or the service is overloaded.", seconds)
+        return errors.Unavailable(f"There was no answer in {seconds:g} s. {errors.TRY_AGAIN}").response()
+
+
 async def _until_gone(task: asyncio.Task[None], receive: Receive) -> None:
     """Wait for `task`, cancelling it if the client leaves first."""
     gone = asyncio.ensure_future(receive())
@@ -111,8 +127,7 @@ async def _until_gone(task: asyncio.Task[None], receive: Receive) -> None:
             task.result()
     finally:
         task.cancel()
-        # Cancelling `receive` would make gunicorn take the client for gone, so it is left to end with the request.
-        gone.add_done_callback(lambda done: done.cancelled() or done.exception())
+        gone.cancel()
 
 
 async def _send_events(response: Any, send: Send) -> None:

@@ -10,7 +10,6 @@ from pydantic import RedisDsn
 
 from taskhub import clock
 from taskhub.conf import Section
-from taskhub.errors import TaskhubError
 from taskhub.store import db
 
 _KEPT_SECONDS = 60  # past a window's end, for machines whose clocks are behind
@@ -26,7 +25,7 @@ class Counters(Section):
     rate_redis_url: RedisDsn | None = None
 
 
-class RedisUnavailable(TaskhubError):
+class RedisUnavailable(Exception):
     pass
 
 

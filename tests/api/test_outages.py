@@ -82,11 +82,15 @@ def test_with_slow_commits_no_task_is_delivered_before_it_is_stored(rabbitmq, ow
     assert all(rabbitmq.story(task) == ["submitted", "started", "succeeded"] for task in tasks)
 
 
-def test_reads_do_not_wait_for_a_writer_that_holds_the_embedded_database(sqlite, owner):
-    owner = owner.at(sqlite.api(WEB_CONCURRENCY="1").url)
-    task = owner.submit()
+def test_while_a_writer_holds_the_embedded_database_reads_go_on_and_submits_are_answered(sqlite, owner):
+    owner = owner.at(sqlite.api(WEB_CONCURRENCY="1", TASKHUB_WEB_THREADS="1", TASKHUB_REQUEST_SECONDS="2").url)
+    wait_for(lambda: owner.get("/api/tasks").ok, "the service to be warm")
     with transaction.atomic():
-        assert owner.get(f"/api/tasks/{task}").status_code == 200
+        wait_for(lambda: owner.get("/api/tasks").ok, "a read", timeout=20)
+        assert [owner.post("/api/tasks", {"type": name}).status_code for name in ("echo", "mark")] == [503, 503]
+        assert owner.get("/health/live").ok
+    wait_for(lambda: owner.get("/api/tasks").ok, "the service to recover")
+    assert not Task.objects.filter(type="mark").exists()  # it never got a thread
 
 
 def test_sigterm_finishes_requests_answers_long_polls_and_ends_streams(sqlite, owner):

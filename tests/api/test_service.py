@@ -4,6 +4,8 @@ import json
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
@@ -141,9 +143,14 @@ def test_long_polls_hold_no_thread(system, service, owner):
 
 def test_a_connection_is_reused_after_a_long_poll(owner):
     task = owner.submit(delay=9999)
-    with requests.Session() as session:
-        session.headers["Authorization"] = f"Bearer {owner.key}"
-        assert [session.get(f"{owner.url}/api/tasks/{task}/result?wait=0.1").status_code for _ in "abc"] == [202] * 3
+    with closing(HTTPConnection(urlsplit(owner.url).netloc, timeout=60)) as connection:
+        connection.connect()
+        connection.auto_open = False
+        for _ in range(3):
+            connection.request(
+                "GET", f"/api/tasks/{task}/result?wait=0.1", headers={"Authorization": f"Bearer {owner.key}"}
+            )
+            assert json.load(connection.getresponse())["status"] == "scheduled"
 
 
 def test_chunked_bodies_are_read_and_every_refusal_has_the_one_shape(owner):

@@ -13,6 +13,7 @@ from taskhub.models import ApiKey, Task
 from taskhub.models.ratelimits import RateWindow
 from taskhub.store import refusals, tenants
 from tests.harness.http import Client, person
+from tests.harness.stacks import require
 from tests.servers import Redis
 
 ECHO = {"type": "echo"}
@@ -59,6 +60,15 @@ def test_a_bulk_counts_as_its_tasks_and_a_refused_one_uses_nothing(sqlite, stack
     assert [bulk(owner, tasks).status_code for tasks in (6, 5, 4, 1)] == [201, 429, 201, 429]
     assert owner.get("/api/tenants/acme").json()["usage"]["submitted"] == 10
     assert RateWindow.objects.exists() == (counter == "database")
+
+
+def test_without_its_redis_a_limit_does_not_leak(sqlite, owner, settings):
+    require(Redis.missing())
+    with Redis() as redis:
+        settings.TASKHUB_RATE_REDIS_URL = redis.url
+        owner.submit()
+        redis.kill()
+        assert statuses(owner, 1) == [503]
 
 
 def test_a_high_limit_is_counted_in_blocks_and_never_passed(sqlite, settings):
