@@ -46,7 +46,7 @@ function Charts({ minutes }) {
     return html`
       <div class="halves charts">
         <${Chart} title="Throughput" unit="tasks a minute" times=${times} format=${figure} tick=${compact} whole empty="No tasks in this time"
-          series=${[counted("submitted", "queued"), counted("succeeded", "succeeded", true), counted("retried", "retrying"), counted("dead", "dead")]} />
+          series=${[counted("submitted", "running"), counted("succeeded", "succeeded", true), counted("retried", "retrying"), counted("dead", "dead")]} />
         <${Chart} title="Waiting time" unit="from due to started" times=${times} format=${duration} empty="No task finished in this time"
           series=${[{ name: "Mean", tone: "scheduled", filled: true, values: waits, overall: mean }]} />
       </div>`;

@@ -18,7 +18,7 @@ function Controls({ schedule: { id, name, paused, declared } }) {
   }
   return html`
     <div class="controls">
-      <${Action} kind="compact wide" label="Run ${name} now" run=${run}>Run now<//>
+      <${Action} kind="compact" label="Run ${name} now" run=${run}>Run<//>
       <${Action} kind="compact" icon=${paused ? "play" : "pause"} label="${paused ? "Resume" : "Pause"} ${name}" run=${toggle} />
       ${declared
         ? html`<button class="compact" aria-disabled="true" title="It is declared in code, and is removed there." aria-label="Declared in code"><${Icon} name="trash" /></button>`
@@ -27,7 +27,7 @@ function Controls({ schedule: { id, name, paused, declared } }) {
 }
 
 const timing = ({ cron, every, timezone }) =>
-  cron ? html`<code>${cron}</code> <span class="muted small">${timezone}</span>` : `Every ${duration(every, 4)}`;
+  cron ? html`<span class="named"><code>${cron}</code><span class="muted small">${timezone}</span></span>` : `Every ${duration(every, 4)}`;
 
 export function Schedules({ query }) {
   const { data, error } = useResource("schedules", { query: { cursor: query.cursor }, stale: anyNews, restMs: 2000 });

@@ -87,7 +87,7 @@ function Form({ types, like, query }) {
         <${Card} title="Payload" aside=${type.schema && html`<${Choices} label="Edit the payload as" options=${[[false, "Fields"], [true, "JSON"]]} value=${raw} choose=${editAs} />`}>
           <div class="body stack">
             ${raw && html`<${Field} label="Keyword arguments" note="a JSON object" problem=${problem("payload")} control=${(ties) => html`
-              <textarea ...${ties} class="mono" rows="10" spellcheck=${false} value=${payload.payload} onInput=${(event) => setPayload({ payload: event.target.value })} />`} />`}
+              <textarea ...${ties} class="mono tall" spellcheck=${false} value=${payload.payload} onInput=${(event) => setPayload({ payload: event.target.value })} />`} />`}
             ${fields.map((parameter, _, __, name = `payload.${parameter.name}`) => html`
               <${Parameter} key="${type.name} ${name}" parameter=${parameter} text=${payload[name]} problem=${problem(name)} change=${(text) => setPayload({ ...payload, [name]: text })} />`)}
             ${!raw && !fields.length && html`<p class="muted">This type takes no named arguments.</p>`}

@@ -20,9 +20,10 @@ export function RunTime({ task }) {
   return task.startedAt && end ? duration(secondsBetween(task.startedAt, end)) : html`<span class="muted">–</span>`;
 }
 
-function Latest({ task }) {
+function Note({ task }) {
   const { done, total, measured, message } = progressOf(task);
   if (task.status === "running" && measured) return html`<${Meter} value=${done} max=${total} tone="running" label="Progress" />`;
+  if (task.waitingOn?.reason === "time") return html`<span class="clip small muted">Due <${When} at=${task.runAt} /></span>`;
   const failed = ["dead", "retrying"].includes(task.status) && task.error;
   const text = failed ? errorText(task.error) : task.status === "running" ? message : task.waitingOn?.message;
   return text && html`<span class="clip small muted">${text.slice(0, 300)}</span>`;
@@ -34,7 +35,7 @@ export function TaskTable({ tasks }) {
       <a class="cover" href=${link(taskPath(task.id))}><span class="name clip">${task.type}</span></a>`],
     ["Id", "roomy mono muted", (task) => shortId(task.id)],
     ["Status", "", (task) => html`<${Badge} tone=${task.status} />`],
-    ["Latest", "grow wide", (task) => html`<${Latest} task=${task} />`],
+    ["Note", "grow wide", (task) => html`<${Note} task=${task} />`],
     tenantColumn(),
     ["Queue", "roomy", (task) => task.queue],
     ["Attempts", "number roomy", (task) => task.attempts],
