@@ -38,6 +38,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -148,6 +150,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -281,6 +285,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -379,6 +385,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -436,6 +444,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -616,6 +626,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -748,6 +760,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -795,6 +809,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -1057,6 +1073,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -1128,6 +1146,8 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -1191,6 +1211,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -1354,6 +1376,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -1612,6 +1636,43 @@ paths:
           $ref: '#/components/responses/ServiceUnavailable'
       summary: Start these tasks again
       description: For operators.
+  /api/results:
+    get:
+      operationId: listResults
+      parameters:
+      - in: query
+        name: ids
+        schema:
+          minLength: 1
+          type: string
+        description: Up to 100 ids, with commas between them.
+        required: true
+      - $ref: '#/components/parameters/tenant'
+      tags:
+      - tasks
+      security:
+      - key: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Results'
+          description: OK
+        '400':
+          $ref: '#/components/responses/BadRequest'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
+        '429':
+          $ref: '#/components/responses/TooManyRequests'
+        '503':
+          $ref: '#/components/responses/ServiceUnavailable'
+      summary: The status and result of each of several tasks, in the order asked
+      description: An id of no task is left out.
   /api/schedules:
     get:
       operationId: listSchedules
@@ -1655,6 +1716,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -2275,6 +2338,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -2553,6 +2618,8 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -2640,6 +2707,8 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -2845,6 +2914,8 @@ paths:
           $ref: '#/components/responses/Unauthorized'
         '403':
           $ref: '#/components/responses/Forbidden'
+        '414':
+          description: The server refuses so long an address, in plain text.
         '429':
           $ref: '#/components/responses/TooManyRequests'
         '503':
@@ -4307,6 +4378,33 @@ components:
       - kept
       title: MessageCounts
       type: object
+    NamedResult:
+      properties:
+        status:
+          enum:
+          - scheduled
+          - queued
+          - running
+          - retrying
+          - succeeded
+          - dead
+          - cancelled
+          - expired
+          type: string
+        result: {}
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        id:
+          type: string
+      required:
+      - status
+      - result
+      - error
+      - id
+      title: NamedResult
+      type: object
     NewDeadLetterRule:
       additionalProperties: false
       description: A policy, for either a type or a queue.
@@ -4753,6 +4851,16 @@ components:
       - result
       - error
       title: Result
+      type: object
+    Results:
+      properties:
+        results:
+          items:
+            $ref: '#/components/schemas/NamedResult'
+          type: array
+      required:
+      - results
+      title: Results
       type: object
     Rotation:
       additionalProperties: false

@@ -130,8 +130,11 @@ def _complete(operation: dict[str, Any], refusals: dict[str, Any]) -> None:
     if any(operation.get("security", ())):
         operation.setdefault("parameters", []).append({"$ref": "#/components/parameters/tenant"})
     operation["tags"] = [tag.lower().replace(" ", "-") for tag in operation["tags"]]
-    too_large = {"413": _PLAIN_ERROR} if "requestBody" in operation else {}
-    operation["responses"] = dict(sorted({**too_large, **operation["responses"]}.items()))
+    if "requestBody" in operation:
+        operation["responses"].setdefault("413", _PLAIN_ERROR)
+    if any(parameter.get("in") == "query" for parameter in operation.get("parameters", ())):
+        operation["responses"]["414"] = {"description": "The server refuses so long an address, in plain text."}
+    operation["responses"] = dict(sorted(operation["responses"].items()))
     for status, response in operation["responses"].items():
         phrase = "Content Too Large" if status == "413" else HTTPStatus(int(status)).phrase  # renamed in Python 3.13
         if response == _PLAIN_ERROR:
