@@ -58,6 +58,7 @@ def routes(path: str, kind: str, shape: Any, listed: Callable[[View], dict[str, 
     class Detail(View):
         @documented(operation_id=f"get{noun}")
         def get(self, request: Request, name: str) -> Response:
+            """Its counts, limits and workers."""
             return Response(find(self, name))
 
         @documented(operation_id=f"limit{noun}", request=Limits)

@@ -121,7 +121,7 @@ class Pause(View):
     roles = OPERATORS
     paused = True
 
-    @documented(request=None, responses=answers(TenantDetail, 404))
+    @documented(operation_id="pauseTenant", request=None, responses=answers(TenantDetail, 404))
     def post(self, request: Request, name: str) -> Response:
         self.body(Input)
         return Response(_detail(tenants.update(_visible(self, name).name, paused=self.paused)))
@@ -131,6 +131,10 @@ class Resume(Pause):
     """Start the tenant's tasks again."""
 
     paused = False
+
+    @documented(operation_id="resumeTenant", request=None, responses=answers(TenantDetail, 404))
+    def post(self, request: Request, name: str) -> Response:
+        return super().post(request, name)
 
 
 class Identity(Shape):
