@@ -16,7 +16,7 @@ from taskhub.models import Count, Task
 from taskhub.models.dead import DeadLetterJob as Job
 from taskhub.models.dead import DeadLetterRule
 from taskhub.rates import Rate
-from taskhub.store import dead_letter_jobs, dead_letters, payloads, transitions
+from taskhub.store import dead_letter_jobs, dead_letters, transitions
 from taskhub.store.dead_letters import Entry, Group
 from taskhub.store.records import check_queue
 
@@ -111,8 +111,7 @@ def as_json(found: Entry | Group) -> dict[str, Any]:
 
 
 def in_full(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    traces, rows = dead_letters.tracebacks(entries), Task.objects.filter(id__in=[entry.id for entry in entries])
-    shown = {task_id: payloads.shown(*stored) for task_id, *stored in rows.values_list("id", "payload", "options")}
+    traces, shown = dead_letters.tracebacks(entries), dead_letters.shown_payloads(entries)
     return [
         {**as_json(entry), "payload": shown[entry.id], "traceback": traces.get(entry.id, "")}
         for entry in entries

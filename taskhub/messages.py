@@ -121,8 +121,7 @@ def retry_ids(kept_ids: Sequence[int]) -> int:
         if row.reason == KeptMessage.Reason.INVALID:
             which = {"tenant": row.tenant, "type": row.type, "exchange": row.exchange}
             incoming.append((Subscription.objects.filter(**which).first() or Subscription(**which), row))
-        else:
-            outbox.put_back(row)
+    outbox.put_back([row for row in whole if row.reason != KeptMessage.Reason.INVALID])
     return purge_ids([row.id for row in whole]) - arrivals.accept(incoming)
 
 

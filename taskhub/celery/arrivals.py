@@ -41,7 +41,7 @@ def accept(arrivals: Sequence[Arrival]) -> int:
 
 def reject(arrival: Arrival, detail: str) -> None:
     subscription, message = arrival
-    outbox.keep(message, KeptMessage.Reason.INVALID, detail, tenant=subscription.tenant, type=subscription.type)
+    outbox.keep([message], KeptMessage.Reason.INVALID, detail, tenant=subscription.tenant, type=subscription.type)
 
 
 def _task(subscription: Subscription, message: Envelope) -> NewTask:

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from taskhub.store import db
 
-_MOMENT_SECONDS = 0.35
+_MOMENT_SECONDS = 0.25
 _SMALLEST = 2
 _LARGEST = 500
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, QuerySet
 
-from taskhub.models import Attempt, DeadLetter, Task
-from taskhub.store import payloads
+from taskhub import clock
+from taskhub.models import DeadLetter
+from taskhub.store import db, payloads
 
 _LOOKUPS = {"since": "died_at__gte", "until": "died_at__lt", "ids": "task_id__in"}
 
@@ -48,26 +49,32 @@ def matching(filters: Mapping[str, Any]) -> QuerySet[DeadLetter]:
 
 def entries(letters: Sequence[DeadLetter]) -> list[Entry]:
     """In the same order, without those that were replayed or purged meanwhile."""
-    rows = Task.objects.filter(id__in=[letter.task_id for letter in letters])
-    tasks = {task.id: task for task in rows.only("status", "priority", "attempts", "error", "created_at")}
-    return [
-        Entry(
-            *(task.id, letter.type, letter.tenant, letter.queue, task.priority, task.attempts, letter.group),
-            *(_error(task), letter.rounds, task.created_at, letter.died_at),
-        )
-        for letter in letters
-        if (task := tasks.get(letter.task_id)) and task.status == "dead"
-    ]
+    sql = "SELECT id, priority, attempts, error, created_at FROM {by_id} WHERE status = 'dead' AND id IN (...)"
+    tasks = {row[0]: row[1:] for row in db.query(sql, ids=[letter.task_id for letter in letters])}
+    return [_entry(letter, *tasks[letter.task_id]) for letter in letters if letter.task_id in tasks]
 
 
-def _error(task: Task) -> dict[str, str]:
-    error = payloads.load(task.error) or {}
-    return {name: error.get(name, "") for name in ("cause", "type", "message")}
+def _entry(letter: DeadLetter, priority: int, attempts: int, error: str | None, created_at: int) -> Entry:
+    stored = payloads.load(error) or {}
+    return Entry(
+        *(letter.task_id, letter.type, letter.tenant, letter.queue, priority, attempts, letter.group),
+        {name: stored.get(name, "") for name in ("cause", "type", "message")},
+        *(letter.rounds, clock.to_datetime(created_at), letter.died_at),
+    )
 
 
 def tracebacks(dead: Sequence[Entry]) -> dict[str, str]:
-    last = Q(*(Q(task_id=entry.id, number=entry.attempts) for entry in dead), _connector=Q.OR)
-    return dict(Attempt.objects.filter(last).values_list("task_id", "traceback")) if dead else {}
+    """Those of their last attempts."""
+    sql = (
+        "SELECT t.id, a.traceback FROM taskhub_task t "
+        "JOIN taskhub_attempt a ON a.task_id = t.id AND a.number = t.attempts WHERE t.id IN (...)"
+    )
+    return dict(db.query(sql, ids=[entry.id for entry in dead]))
+
+
+def shown_payloads(dead: Sequence[Entry]) -> dict[str, Any]:
+    rows = db.query("SELECT id, payload, options FROM {by_id} WHERE id IN (...)", ids=[entry.id for entry in dead])
+    return {task_id: payloads.shown(payload, options) for task_id, payload, options in rows}
 
 
 def groups(filters: Mapping[str, Any], limit: int, offset: int = 0) -> list[Group]:

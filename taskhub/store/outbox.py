@@ -15,6 +15,7 @@ from taskhub.store import db, ids, payloads
 JSON, TEXT, BINARY = "application/json", "text/plain", "application/octet-stream"
 TENANT_HEADER = "x-taskhub-tenant"
 
+_COLUMNS = "tenant, exchange, routing_key, message_id, content_type, created_at, headers, body"
 _HEADER_BYTES = 16 * 1024
 _KEPT_BYTES = 4 * conf.MIB  # what a database with default settings takes in one statement
 _BATCH = 100
@@ -56,16 +57,15 @@ def key_from(source: Any, name: str, field: str) -> str:
 def put(tenant: str, exchange: str, key: str, body: Any, headers: Mapping[str, Any], message_id: str | None) -> str:
     """Add a message to the outbox, in the caller's transaction, and return its id."""
     content_type, data = _encode(body)
-    message = Outbox.objects.create(
-        tenant=tenant,
-        exchange=check_exchange(exchange),
-        routing_key=short_string(key, "routingKey"),
-        message_id=short_string(message_id, "messageId") if message_id else ids.task_id(),
-        content_type=content_type,
-        headers=payloads.encode({**_checked(headers), TENANT_HEADER: tenant}, "headers", _HEADER_BYTES),
-        body=data,
-    )
-    return message.message_id
+    message_id = short_string(message_id, "messageId") if message_id else ids.task_id()
+    stored = payloads.encode({**_checked(headers), TENANT_HEADER: tenant}, "headers", _HEADER_BYTES)
+    address = (tenant, check_exchange(exchange), short_string(key, "routingKey"))
+    _add([(*address, message_id, content_type, clock.now(), stored, data)])
+    return message_id
+
+
+def _add(rows: Sequence[tuple[Any, ...]]) -> None:
+    db.insert("taskhub_outbox", f"{_COLUMNS}, refusals, retry_at", [(*row, 0, 0) for row in rows])
 
 
 def _encode(body: Any) -> tuple[str, bytes]:
@@ -116,16 +116,21 @@ def postpone(rows: Sequence[Outbox], detail: str) -> None:
 
 
 def give_up(rows: Sequence[Outbox], reason: str, detail: str) -> None:
-    for row in rows:
-        keep(row, reason, detail)
+    keep(rows, reason, detail)
     remove(rows)
 
 
-def keep(message: Envelope, reason: str, detail: str, **other: Any) -> None:
-    fields = {field.name: getattr(message, field.name) for field in Envelope._meta.fields}
-    fields |= {"body": bytes(message.body[:_KEPT_BYTES]), "size": len(message.body), **other}
-    KeptMessage.objects.create(reason=reason, detail=payloads.storable(detail, 2000), **fields)
+def keep(messages: Sequence[Envelope], reason: str, detail: str, type: str = "", tenant: str = "") -> None:
+    """`type` and `tenant` are those that an incoming message was meant for."""
+    why = (reason, payloads.storable(detail, 2000), type)
+    rows = [(tenant or message.tenant, *_row(message)[1:], len(message.body), *why) for message in messages]
+    db.insert("taskhub_keptmessage", f"{_COLUMNS}, size, reason, detail, type", rows)
 
 
-def put_back(message: KeptMessage) -> None:
-    Outbox.objects.create(**{field.name: getattr(message, field.name) for field in Envelope._meta.fields})
+def put_back(messages: Sequence[KeptMessage]) -> None:
+    _add([_row(message) for message in messages])
+
+
+def _row(m: Envelope) -> tuple[Any, ...]:
+    created_at, body = clock.to_micros(m.created_at), bytes(m.body[:_KEPT_BYTES])
+    return m.tenant, m.exchange, m.routing_key, m.message_id, m.content_type, created_at, m.headers, body
