@@ -1,4 +1,4 @@
-"""Replays many dead tasks at a pace on MySQL and RabbitMQ, kills the dispatcher halfway, and times fresh work meanwhile.
+"""Replays dead tasks at a pace on MySQL and RabbitMQ, kills the dispatcher halfway, and times fresh work meanwhile.
 
 python -m benchmarks.replay [--tasks 50000] [--rate 200/s]
 """

@@ -7,15 +7,16 @@ from typing import Annotated, Any, Literal
 
 from django.core.exceptions import ValidationError
 from pydantic import Field
+from pydantic_core import to_jsonable_python
 
 from taskhub import clock, conf
 from taskhub.celery import edits, submissions, types
 from taskhub.celery.inputs import Input, Lower, Name
 from taskhub.errors import InvalidInput, TaskhubError
-from taskhub.models import DEFAULT_TENANT, Tenant
+from taskhub.models import DEFAULT_TENANT, WAITING
 from taskhub.models.schedules import Schedule
 from taskhub.rates import Rate
-from taskhub.store import db, payloads, tenants, transitions
+from taskhub.store import counts, db, payloads, tenants, transitions
 from taskhub.store.records import NewTask
 from taskhub.timetable import Seconds, Timetable
 
@@ -52,7 +53,8 @@ def get(name: str, *, tenant: str = DEFAULT_TENANT) -> Schedule:
 @db.transactional
 def create(*, tenant: str = DEFAULT_TENANT, by_tenant: bool = False, **fields: Any) -> Schedule:
     """Takes the fields of `Fields`. `by_tenant` holds it to public types, and to the tenant's limits."""
-    schedule = Schedule(tenant=Tenant.objects.select_for_update().get(name=tenants.get(tenant).name))
+    schedule = Schedule(tenant=tenants.get(tenant))
+    tenants.lock(schedule.tenant_id)  # or two at once could take the same name, or the same room
     return assign(schedule, Fields.of(fields), by_tenant)
 
 
@@ -87,15 +89,20 @@ def delete(schedule: Schedule) -> None:
 @db.transactional
 def run_now(schedule: Schedule, *, actor: str = "python") -> str:
     """Submit its task once more, even while it is paused, and return the task's id. Its next runs stay as they were."""
-    task = task_of(schedule, actor)
+    [task] = tasks_of(schedule, 1, actor)
     transitions.submit([task])
     Schedule.objects.filter(id=schedule.id).update(last_task_id=task.id)
     return task.id
 
 
-def task_of(schedule: Schedule, actor: str) -> NewTask:
-    public_only = schedule.public and not schedule.declared
-    return submissions.prepare(json.loads(schedule.task), schedule.tenant_id, actor, public_only)
+def tasks_of(schedule: Schedule, runs: int, actor: str) -> list[NewTask]:
+    """The tasks of some runs. A schedule that its tenant could have made is held to that tenant's rights and room."""
+    tenant, limited = schedule.tenant, schedule.public and not schedule.declared
+    if limited and runs and tenant.backlog is not None:
+        by_status = counts.by_status(tenant.name)
+        if sum(by_status[status] for status in WAITING) >= tenant.backlog:
+            raise TaskhubError(f"The tenant {tenant.name!r} is at its limit of {tenant.backlog:,} waiting tasks.")
+    return [submissions.prepare(json.loads(schedule.task), tenant.name, actor, limited) for _ in range(runs)]
 
 
 def shown_task(schedule: Schedule, with_payload: bool = True) -> dict[str, Any]:
@@ -123,7 +130,7 @@ def assign(schedule: Schedule, given: Fields, by_tenant: bool = False) -> Schedu
     for field in changed & {"name", "missed", "overlap", "paused"}:
         setattr(schedule, field, getattr(given, field))
     if given.task is not None:
-        schedule.task = payloads.encode(given.task, "task", 2 * conf.settings().max_payload_bytes)
+        schedule.task = payloads.encode(given.task, "task", 2 * conf.settings().max_payload_bytes, to_jsonable_python)
     for field in ("name", "task"):
         if not getattr(schedule, field):
             raise InvalidInput.of(field, "Field required.")
@@ -162,11 +169,11 @@ def check(schedule: Schedule, public_only: bool = False) -> None:
         raise InvalidInput.of("task", f"It is not JSON: {error}.") from None
     try:
         given = submissions.parse(task)
-        for field in task.keys() & {"runAt", "expiresAt", "idempotencyKey"}:
+        for field in task.keys() & {"runAt", "expiresAt", "idempotencyKey", "dependsOn"}:
             raise InvalidInput.of(field, "It would be the same for every run, so a schedule cannot have it.")
         kind = types.find(given.type, public_only)
         stored = json.loads(Schedule.objects.filter(id=schedule.id).values_list("task", flat=True).first() or "{}")
-        before = stored["payload"] if stored.get("type") == kind.name else {}
+        before = stored.get("payload", {}) if stored.get("type") == kind.name else {}
         payload = edits.unmasked(kind.arguments.from_payload(given.payload), before, kind.declared.secret)
         task = {**task, "type": kind.name, "payload": payload}
         submissions.prepare(task, schedule.tenant_id, public_only=public_only)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from types import FunctionType
 from typing import Any, Literal, NamedTuple
 
 from pydantic.alias_generators import to_camel
@@ -19,7 +20,13 @@ class Declaration(NamedTuple):
         return self.task if isinstance(self.task, str) else str(self.task.name)
 
 
-schedules: dict[tuple[str, str], Declaration] = {}
+def _declaration(task: Any, tenant: str, fields: dict[str, Any]) -> Declaration:
+    if type(task) is FunctionType:
+        raise TypeError(f"{task.__name__} is a plain function. Make it a task with @task.")
+    return Declaration(task, tenant.strip().lower(), fields)
+
+
+schedules: list[Declaration] = []
 subscriptions: list[Declaration] = []
 
 
@@ -38,11 +45,9 @@ def schedule(
     """Run `task` by a cron expression or at an interval. `submission` holds `payload`, `priority` and the like."""
     seconds = to_seconds(every)
     timetable = Timetable.parse(cron, None if seconds is None else float(seconds), timezone)
-    fields = {**timetable._asdict(), "missed": missed, "overlap": overlap}
-    fields["task"] = {to_camel(option): value for option, value in submission.items()}
-    tenant, name = tenant.strip().lower(), name.strip()
-    if schedules.setdefault((tenant, name), Declaration(task, tenant, fields)).fields != fields:
-        raise ValueError(f"Two schedules are named {name!r}. Give each a name of its own.")
+    options = {to_camel(option): value for option, value in submission.items()}
+    fields = {**timetable._asdict(), "name": name.strip(), "missed": missed, "overlap": overlap, "task": options}
+    schedules.append(_declaration(task, tenant, fields))
 
 
 def subscribe(
@@ -50,4 +55,4 @@ def subscribe(
 ) -> None:
     """Make a task of each message that reaches `exchange` with a routing key that matches one of `keys`."""
     keys = [keys] if isinstance(keys, str) else list(keys)
-    subscriptions.append(Declaration(task, tenant, {"exchange": exchange, "keys": keys, "into": into}))
+    subscriptions.append(_declaration(task, tenant, {"exchange": exchange, "keys": keys, "into": into}))

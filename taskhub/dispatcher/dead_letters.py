@@ -21,6 +21,7 @@ _LANES_PER_STEP = 20
 _BUSY_SECONDS = 0.05
 _IDLE_SECONDS = 0.5
 _POLICY_SECONDS = 1
+_SWEPT_PER_SECOND = 50  # lanes that are looked into for tasks whose time has come
 
 
 class Undertaker(Service):
@@ -31,7 +32,7 @@ class Undertaker(Service):
         self._windows = Windows()
         self._lanes: dict[str, deque[tuple[int, int]]] = {}  # for each job: its lanes, and the last letter seen in each
         self._ruled: deque[tuple[int, DeadLetterPolicy]] = deque()
-        self._ruled_at = 0.0
+        self._ruled_at = self._sweep_at = 0.0
 
     def recover(self) -> None:
         self._lanes.clear()
@@ -81,7 +82,10 @@ class Undertaker(Service):
             for lane, name, queue in dead
             if (rule := rules.get(("type", name)) or rules.get(("queue", queue))) and rule.policy.action != "keep"
         }
-        in_turn = dict.fromkeys([*(lane for lane, _ in self._ruled), *policies])  # those that waited go first
+        in_turn = dict.fromkeys(lane for lane, _ in self._ruled)
+        if self._ruled_at >= self._sweep_at:
+            in_turn |= dict.fromkeys(policies)
+            self._sweep_at = self._ruled_at + len(policies) / _SWEPT_PER_SECOND
         self._ruled = deque((lane, policies[lane]) for lane in in_turn if lane in policies)
 
     def _apply(self, lane: int, policy: DeadLetterPolicy) -> bool:

@@ -14,9 +14,9 @@ from taskhub.broker.subscriber import Subscriber
 from taskhub.celery import arrivals, declarations
 from taskhub.dispatcher.leadership import Leadership
 from taskhub.dispatcher.service import Service
-from taskhub.errors import InvalidInput, TaskhubError
+from taskhub.errors import InvalidInput
 from taskhub.models.messages import Subscription
-from taskhub.store import payloads, subscriptions, tenants
+from taskhub.store import db, payloads, subscriptions, tenants
 
 log = logging.getLogger(__name__)
 
@@ -77,10 +77,12 @@ class Inbox(Service):
                 if alike and alike[0].into != binding.into:
                     raise InvalidInput.of("into", "It differs from that of another subscription to this exchange.")
                 alike.append(binding)
-            except TaskhubError as error:
-                complaints.add(f"The subscription of {declared.type} to {declared.fields['exchange']!r}: {error}")
+            except db.UNAVAILABLE:
+                raise
+            except Exception as error:
+                complaints.add(f"A subscription to {declared.fields['exchange']!r} is left out: {error}")
         for complaint in complaints - self._complaints:
-            log.error("%s It is left out.", complaint)
+            log.error(complaint)
         self._complaints = complaints
 
         def store() -> None:

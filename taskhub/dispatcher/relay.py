@@ -39,6 +39,8 @@ class Relay(Service):
             return _IDLE_SECONDS
         if self._publisher is None:
             self._publisher, self._prepared = Publisher(self._broker), set()
+            # A blocked broker takes what was sent once its alarm clears, so each try would leave one more copy.
+            self._publisher.ping()
             if self._amqp:
                 bindings.ensure_dead_queue(self._publisher.connection)
             else:

@@ -49,7 +49,7 @@ def _fire(schedule_id: str) -> None:
     if schedule.overlap == Schedule.Overlap.SKIP:
         unfinished = Task.objects.filter(id=schedule.last_task_id).exclude(status__in=FINISHED).exists()
         kept = [] if unfinished else times[-1:]
-    tasks = [schedules.task_of(schedule, f"schedule:{schedule.name}") for _ in kept]
+    tasks = schedules.tasks_of(schedule, len(kept), f"schedule:{schedule.name}")
     for task, time in zip(tasks, kept, strict=True):
         task.options["scheduledFor"] = time.isoformat()
     if tasks:
@@ -79,28 +79,34 @@ class Declarer:
     def __call__(self, leadership: Leadership) -> bool:
         if self._epoch == (epoch := leadership.epoch):
             return False
-        complaints = set()
-        for (tenant, name), declared in declarations.schedules.items():
+        complaints, named = set(), dict[tuple[str, str], declarations.Declaration]()
+        for declared in declarations.schedules:
+            name = declared.fields["name"]
             try:
-                leadership.transaction(partial(_declare, name, declared))
-            except TaskhubError as error:
-                complaints.add(f"The schedule {name!r} of tenant {tenant!r} is left out: {error}")
+                first = named.setdefault((declared.tenant, name), declared)
+                if (first.type, first.fields) != (declared.type, declared.fields):
+                    raise TaskhubError("Another schedule has that name.")
+                leadership.transaction(partial(_declare, declared))
+            except (Deposed, *db.UNAVAILABLE):
+                raise
+            except Exception as error:
+                complaints.add(f"The schedule {name!r} of tenant {declared.tenant!r} is left out: {error}")
         for complaint in complaints - self._complaints:
             log.error(complaint)
         stored = Schedule.objects.filter(declared=True).values_list("id", "tenant", "name")
-        if gone := [row[0] for row in stored if row[1:] not in declarations.schedules]:
+        if gone := [row[0] for row in stored if row[1:] not in named]:
             leadership.transaction(Schedule.objects.filter(id__in=gone).delete)
         # What failed is tried again: its tenant may be created later.
         self._complaints, self._epoch = complaints, None if complaints else epoch
         return False
 
 
-def _declare(name: str, declared: declarations.Declaration) -> None:
-    tenant = tenants.get(declared.tenant)
+def _declare(declared: declarations.Declaration) -> None:
+    tenant, name = tenants.get(declared.tenant), declared.fields["name"]
     schedule = Schedule.objects.select_for_update().filter(tenant=tenant, name=name).first() or Schedule(tenant=tenant)
     schedule.declared = True
     task = {**declared.fields["task"], "type": declared.type}
-    schedules.assign(schedule, schedules.Fields.of({**declared.fields, "name": name, "task": task}))
+    schedules.assign(schedule, schedules.Fields.of({**declared.fields, "task": task}))
 
 
 DUTIES = [Duty(Declarer(), 2), Duty(fire_due, 0.25)]

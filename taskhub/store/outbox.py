@@ -132,5 +132,8 @@ def put_back(messages: Sequence[KeptMessage]) -> None:
 
 
 def _row(m: Envelope) -> tuple[Any, ...]:
-    created_at, body = clock.to_micros(m.created_at), bytes(m.body[:_KEPT_BYTES])
+    created_at, body = (
+        clock.to_micros(m.created_at),
+        bytes(m.body[: max(_KEPT_BYTES, conf.settings().max_payload_bytes)]),
+    )
     return m.tenant, m.exchange, m.routing_key, m.message_id, m.content_type, created_at, m.headers, body

@@ -1,7 +1,8 @@
+import logging
+
 import pytest
 
 from taskhub.dispatcher.leadership import Leadership
-from tests.harness.http import operator, outsider, owner  # noqa: F401
 
 
 @pytest.fixture
@@ -14,3 +15,8 @@ def leader():
         return leadership
 
     return lead
+
+
+@pytest.fixture(autouse=True)
+def quiet_pika():
+    logging.getLogger("pika").setLevel(logging.WARNING)

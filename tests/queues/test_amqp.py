@@ -14,8 +14,9 @@ from taskhub.broker import topology
 from taskhub.models import Outbox, Task
 from taskhub.models.messages import Subscription
 from taskhub.store import audit, tenants
+from tests.harness.stacks import require
 from tests.queues.support import DECLARING, OtherService
-from tests.servers import wait_for
+from tests.servers import RabbitMQ, wait_for
 from tests.task_types.basic import fail
 
 
@@ -224,3 +225,24 @@ def test_no_message_is_lost_to_a_killed_dispatcher_or_a_removed_subscription(rab
     rabbitmq.start("dispatcher", TASKHUB_LEASE_SECONDS="5")
     wait_for(lambda: not Subscription.objects.exists(), "the queue to be drained")
     assert sorted(int(json.loads(task.payload)["value"]) for task in Task.objects.all()) == list(range(1500))
+
+
+def test_messages_flow_again_after_an_alarm_and_after_the_broker_loses_everything(stacks):
+    require(RabbitMQ.missing())
+    with RabbitMQ() as broker, stacks.cluster("embedded") as cluster:
+        cluster.dispatcher(TASKHUB_BROKER_URL=broker.url)
+        subscribed(type="echo", exchange="loop")
+        broker.set_alarm(True)
+        for n in range(3):
+            publish("loop", {"value": n})
+        wait_for(lambda: "Relay failed" in cluster.logs(), "the relay to meet the alarm")
+        assert Outbox.objects.count() == 3
+        broker.set_alarm(False)
+        sent()
+        wait_for(lambda: Task.objects.count() >= 3, "three tasks")
+
+        broker.wipe()
+        publish("loop", {"value": 3})
+        wait_for(lambda: Task.objects.count() >= 4, "the fourth task")
+        assert sorted(json.loads(task.payload)["value"] for task in Task.objects.all()) == [0, 1, 2, 3]
+        assert not messages.kept()

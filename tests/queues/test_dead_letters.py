@@ -7,10 +7,12 @@ import time_machine
 
 from taskhub import DeadLetterPolicy, InvalidInput, clock, dlq, task
 from taskhub.dispatcher.dead_letters import Undertaker
-from taskhub.models import DeadLetter, Task
+from taskhub.models import DeadLetter, Event, Task
 from taskhub.models.dead import DeadLetterJob
 from taskhub.store import audit, db, payloads
 from tests.queues.support import bury, kill, statuses
+from tests.servers import wait_for
+from tests.task_types.basic import echo, fail
 
 
 @pytest.fixture
@@ -79,7 +81,7 @@ def test_a_doubtful_filter_purges_nothing(sqlite, operator, body):
 
 def test_a_replay_takes_only_what_was_dead_when_it_was_asked_for(database, undertaker):
     dead = bury(5)
-    job = dlq.replay(rate="1000/s")
+    job = dlq.replay(rate="1000/s", since=clock.utcnow() - timedelta(days=1))
     later = bury(2)
     undertaker()
     with time_machine.travel(clock.utcnow() - timedelta(hours=1)):  # on a worker whose clock is behind
@@ -185,3 +187,27 @@ def test_a_bad_policy_fails_where_it_is_written(sqlite):
         task(dead_letters={"action": "expire"})(lambda: None)
     with pytest.raises(InvalidInput, match="Did you mean 'echo'"):
         dlq.set_policy(DeadLetterPolicy(action="keep"), type="ecko")
+
+
+def test_a_paced_replay_outlives_its_dispatcher_and_runs_each_task_once(rabbitmq):
+    dead = bury(400, type="mark")
+    rabbitmq.env["TASKHUB_LEASE_SECONDS"] = "10"
+    dispatcher = rabbitmq.dispatcher()
+    rabbitmq.worker()
+    job = dlq.replay(rate="100/s")
+    wait_for(DeadLetterJob.objects.filter(done__gte=100).exists, "the replay to get going")
+    dispatcher.kill()
+    rabbitmq.start("dispatcher")
+    job = wait_for(DeadLetterJob.objects.filter(id=job.id, status="finished", done=400).first, "its end", 120)
+    rabbitmq.drain()
+    assert sorted(entry.task for entry in rabbitmq.ledger("start")) == sorted(dead)
+    assert Event.objects.filter(event="replayed").count() == 400
+    assert job.finished_at - job.created_at >= timedelta(seconds=3.4)
+
+
+def test_an_edited_step_of_a_chain_still_leads_to_the_next(sqlite):
+    sqlite.run()
+    last = (fail.s(permanent=True) | echo.s()).delay()
+    dead = wait_for(dlq.latest, "a death")[-1]
+    assert dlq.edit(dead.id, {"times": 0})
+    assert json.loads(sqlite.wait(last, "succeeded").result) == "recovered"

@@ -206,7 +206,7 @@ def test_declared_schedules_follow_the_code_and_keep_their_pause(sqlite, leader,
     leadership = leader()
 
     def deploy(**crons):
-        monkeypatch.setattr(declarations, "schedules", {})
+        monkeypatch.setattr(declarations, "schedules", [])
         for name, cron in crons.items():
             schedule(name, "private", cron=cron)
         Declarer()(leadership)
@@ -235,3 +235,18 @@ def test_two_dispatchers_fire_each_time_once_though_the_leader_is_killed_on_the_
     killed_at = clock.utcnow()
     wait_for(lambda: fired("s")[-1] > killed_at + timedelta(seconds=3), "runs after the takeover")
     assert {later - earlier for earlier, later in pairwise(fired("s"))} == {timedelta(seconds=1)}
+
+
+def test_a_schedule_waits_while_its_tenant_is_at_its_backlog_limit(sqlite, tick):
+    Client.of_tenant("small", backlog=2).post("/api/schedules", {"name": "s", "cron": "* * * * *", "task": ECHO})
+    for _ in range(4):
+        tick(minutes=1)
+    assert minutes("s") == [1, 2] and "limit of 2" in Schedule.objects.get().error
+
+
+def test_of_two_declared_schedules_with_one_name_the_second_is_reported(sqlite, leader, monkeypatch, caplog):
+    monkeypatch.setattr(declarations, "schedules", [])
+    for task in ("echo", "echo", "mark"):
+        schedule("s", task, every=60)
+    Declarer()(leader())
+    assert json.loads(Schedule.objects.get().task)["type"] == "echo" and caplog.text.count("has that name") == 1

@@ -1,4 +1,3 @@
-import sys
 import time
 from typing import Any
 from urllib.parse import urlencode
@@ -106,7 +105,7 @@ def _carry_out(api: client.Client, action: str, order: dict[str, Any], wait: boo
     job = answer["job"]
     if wait and job and job["status"] == "running":
         output.note(f"Following {job['id']}. It goes on after Ctrl+C; `taskhub dlq cancel` stops it.")
-        with click.progressbar(length=job["total"], show_pos=True, file=sys.stderr) as bar:
+        with output.progress(action.capitalize(), job["total"]) as bar:
             while job["status"] == "running":
                 time.sleep(_POLL_SECONDS)
                 job = answer["job"] = api.get(f"api/dlq/jobs/{job['id']}")
