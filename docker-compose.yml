@@ -21,6 +21,13 @@ x-taskhub: &taskhub
     TASKHUB_SECRET_KEY: ${TASKHUB_SECRET_KEY:?run make up}
     TASKHUB_HOME: /data
     TASKHUB_LOG_FORMAT: ${TASKHUB_LOG_FORMAT:-json}
+    # The rest of .env is passed on, for settings and for tasks' own use. These are kept back.
+    ADMIN_PASSWORD: ""
+    FLOWER_PASSWORD: ""
+    GRAFANA_PASSWORD: ""
+    METRICS_KEY: ""
+    MYSQL_ROOT_PASSWORD: ""
+    OPERATOR_KEY: ""
   volumes:
     - files:/data  # workers write stored files here, the API serves them, and the dispatcher deletes them
   depends_on:
@@ -74,6 +81,11 @@ services:
     <<: *taskhub
     command: [python, deploy/bootstrap.py]
     restart: "no"
+    environment:
+      <<: *environment
+      ADMIN_PASSWORD: ${ADMIN_PASSWORD:?run make up}
+      METRICS_KEY: ${METRICS_KEY:?run make up}
+      OPERATOR_KEY: ${OPERATOR_KEY:?run make up}
     depends_on:
       mysql: {condition: service_healthy}
 

@@ -4,6 +4,7 @@ After `make up` it finds the address and a key in .env. For another instance, se
 an operator's key. It works as the tenants demo-a, demo-b and demo-limited, and revokes their keys when it ends.
 """
 
+import argparse
 import json
 import os
 import sys
@@ -119,7 +120,7 @@ class Tour(ExitStack):
     def rate_limit(self) -> None:
         """A tenant that may submit 5 tasks a minute is refused the next"""
         limited = self._tenant("demo-limited", rate="5/m")
-        statuses = []
+        statuses: list[int] = []
         while 429 not in statuses:
             expect(len(statuses) <= 10, f"Nothing was refused: {statuses}.")  # a new minute may begin on the way
             status, answer = limited.request("POST", "/api/tasks", {"type": "add", "payload": {"a": 1, "b": 1}})
@@ -165,6 +166,7 @@ def moment(text: str) -> datetime:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     url = os.environ.get("TASKHUB_URL", "").strip().rstrip("/") or generate_env.address()
     key = os.environ.get("TASKHUB_API_KEY", "").strip() or generate_env.read().get("OPERATOR_KEY", "")
     expect(key, "Set TASKHUB_API_KEY to an operator's key (`taskhub key create --operator`), or run `make up`.")

@@ -19,9 +19,9 @@ def actor(request: HttpRequest) -> str:
     return f"user:{request.user.get_username()}"
 
 
-def moment(value: datetime | None) -> str | None:
+def moment(value: datetime | None) -> str:
     """To the second, which the admin's own format leaves out."""
-    return f"{timezone.localtime(value):%Y-%m-%d %H:%M:%S %Z}" if value else None
+    return f"{timezone.localtime(value):%Y-%m-%d %H:%M:%S %Z}" if value else "-"
 
 
 class Undeletable(ModelAdmin):

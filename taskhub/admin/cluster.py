@@ -6,11 +6,13 @@ from taskhub.admin.base import ModelAdmin, ReadOnly, moment
 from taskhub.models import Control, Worker
 from taskhub.store import payloads
 
+_LISTED = ["name", "consuming", "slots", "processes", "queue_names", "started", "last_seen"]
+
 
 @admin.register(Worker)
 class WorkerAdmin(ReadOnly):
-    list_display = ["name", "consuming", "slots", "processes", "queue_names", "started", "last_seen"]
-    fields = [*list_display, "type_names"]
+    list_display = [*_LISTED]
+    fields = [*_LISTED, "type_names"]
     ordering = ["name"]
     search_fields = ["name"]
 
@@ -23,11 +25,11 @@ class WorkerAdmin(ReadOnly):
         return ", ".join(sorted(payloads.load(worker.types)))
 
     @admin.display(ordering="started_at")
-    def started(self, worker: Worker) -> str | None:
+    def started(self, worker: Worker) -> str:
         return moment(worker.started_at)
 
     @admin.display(ordering="seen_at")
-    def last_seen(self, worker: Worker) -> str | None:
+    def last_seen(self, worker: Worker) -> str:
         return moment(worker.seen_at)
 
 

@@ -56,17 +56,17 @@ class KeyAdmin(Undeletable):
         return TemplateResponse(request, "admin/taskhub/apikey/created.html", context)
 
     @admin.display(description="tenant", ordering="tenant_id")
-    def owner(self, key: ApiKey) -> str | None:
-        return key.tenant_id
+    def owner(self, key: ApiKey) -> str:
+        return key.tenant_id or "-"
 
     @admin.display(boolean=True)
     def works(self, key: ApiKey) -> bool:
         return key.expires_at is None or key.expires_at > clock.utcnow()
 
-    def created(self, key: ApiKey) -> str | None:
+    def created(self, key: ApiKey) -> str:
         return moment(key.created_at)
 
-    def expires(self, key: ApiKey) -> str | None:
+    def expires(self, key: ApiKey) -> str:
         return moment(key.expires_at)
 
     @admin.action(description="Revoke selected keys", permissions=["change"])

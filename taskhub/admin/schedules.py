@@ -15,6 +15,7 @@ from taskhub.errors import InvalidInput, TaskhubError
 from taskhub.models.schedules import Schedule
 
 _DEFINITION = ["name", "cron", "every", "timezone", "missed", "overlap"]
+_RUNS = ["next_runs", "last_run", "error"]
 
 
 def _shown(schedule: Schedule) -> str:
@@ -64,13 +65,13 @@ class ScheduleAdmin(ModelAdmin):
             return ["tenant", *_DEFINITION, "task", "paused"]
         # A read-only field is shown straight from the model, with its secrets.
         task = "task" if self.has_change_permission(request, obj) and not obj.declared else "submission"
-        return ["tenant", *_DEFINITION, task, "paused", "declared", "next_runs", "last_run", "error"]
+        return ["tenant", *_DEFINITION, task, "paused", *(["declared"] if obj.declared else []), *_RUNS]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Schedule | None = None) -> list[str]:
         if obj is None:
             return []
         in_code = _DEFINITION if obj.declared else []
-        return ["tenant", *in_code, "submission", "declared", "next_runs", "last_run", "error"]
+        return ["tenant", *in_code, "submission", "declared", *_RUNS]
 
     def has_delete_permission(self, request: HttpRequest, obj: Schedule | None = None) -> bool:
         return super().has_delete_permission(request, obj) and not (obj and obj.declared)
@@ -82,14 +83,14 @@ class ScheduleAdmin(ModelAdmin):
     def submission(self, schedule: Schedule) -> str:
         return _shown(schedule)
 
-    def next_run(self, schedule: Schedule) -> str | None:
+    def next_run(self, schedule: Schedule) -> str:
         return moment(schedule.next_run_at)
 
     def next_runs(self, schedule: Schedule) -> str:
         stored = Schedule.objects.get(id=schedule.id)  # a form that was refused leaves its values in `schedule`
-        return "\n".join(str(moment(run)) for run in stored.next_runs())
+        return "\n".join(map(moment, stored.next_runs()))
 
-    def last_run(self, schedule: Schedule) -> str | None:
+    def last_run(self, schedule: Schedule) -> str:
         return moment(schedule.last_run_at)
 
     @admin.action(description="Pause selected schedules", permissions=["change"])

@@ -14,7 +14,7 @@ from taskhub.models import Count, Status, Task, Tenant
 from taskhub.store import listing
 
 BEFORE = "before"
-_POSITION = re.compile(r"([0-9]{1,18})_(.+)", re.DOTALL)
+_POSITION = re.compile(r"([0-9]{1,18})_([^\x00]+)")
 _LISTED = ("id", "status", "type", "tenant", "queue", "attempts", "created_at", "error")
 
 
@@ -55,7 +55,7 @@ class _Tenant(_Choice):
     most = 10
 
 
-FILTERS = [_Status, _Type, _Queue, _Tenant]
+FILTERS = (_Status, _Type, _Queue, _Tenant)
 
 
 class TaskList(ChangeList):
@@ -64,7 +64,7 @@ class TaskList(ChangeList):
         self._before = self.params.pop(BEFORE, None)  # so that the links of filters lead to the first page
         self.filter_params.pop(BEFORE, None)
         given = self.get_filters_params()
-        if given.keys() - {each.parameter_name for each in FILTERS} or "\0" in "".join(request.GET.values()):
+        if given.keys() - {each.parameter_name for each in FILTERS} or "\0" in "".join(self.params.values()):
             raise IncorrectLookupParameters
         self.filter_specs, self.has_filters, _, _, self.has_active_filters = self.get_filters(request)
         self.clear_all_filters_qs = self.get_query_string(remove=given)

@@ -30,9 +30,9 @@ def _json(value: Any) -> str:
     return _block(json.dumps(value, indent=2, ensure_ascii=False))
 
 
-def _by_attempt(texts: dict[int, str]) -> str | None:
+def _by_attempt(texts: dict[int, str]) -> str:
     blocks = [(number, _block(text)) for number, text in sorted(texts.items()) if text]
-    return format_html_join("", "<p><b>Attempt {}</b></p>{}", blocks[-10:]) or None
+    return format_html_join("", "<p><b>Attempt {}</b></p>{}", blocks[-10:]) or "-"
 
 
 @admin.register(Task)
@@ -46,9 +46,11 @@ class TaskAdmin(ReadOnly):
     show_facets = admin.ShowFacets.NEVER
     sortable_by = ()
     fieldsets = [
-        (None, {"fields": [("type", "tenant"), ("status", "waiting_on"), ("queue", "priority")]}),
-        (None, {"fields": [("attempts", "max_retries"), ("created", "due"), "idempotency_key"]}),
-        ("Work", {"fields": ["arguments", "outcome"]}),
+        (None, {"fields": ["status", "waiting_on", "tenant", "attempts", "arguments", "outcome"]}),
+        (
+            "Options",
+            {"fields": ["queue", "priority", "max_retries", "due", "idempotency_key"], "classes": ["collapse"]},
+        ),
         ("Tracebacks and logs", {"fields": ["tracebacks", "logs"], "classes": ["collapse"]}),
     ]
 
@@ -69,10 +71,10 @@ class TaskAdmin(ReadOnly):
     def owner(self, task: Task) -> str:
         return format_html('<a href="?tenant={0}">{0}</a>', task.tenant)
 
-    def created(self, task: Task) -> str | None:
+    def created(self, task: Task) -> str:
         return moment(task.created_at)
 
-    def due(self, task: Task) -> str | None:
+    def due(self, task: Task) -> str:
         return moment(task.run_at)
 
     @admin.display(description="error")
@@ -92,10 +94,10 @@ class TaskAdmin(ReadOnly):
         return _json(payloads.load(task.result)) if task.status == "succeeded" else "-"
 
     def tracebacks(self, task: Task) -> str:
-        return _by_attempt({run.number: run.traceback for run in audit.attempts(task)}) or "-"
+        return _by_attempt({run.number: run.traceback for run in audit.attempts(task)})
 
     def logs(self, task: Task) -> str:
-        return _by_attempt(audit.logs(task.id)) or "-"
+        return _by_attempt(audit.logs(task.id))
 
     @admin.action(description="Cancel selected tasks", permissions=["operate"])
     def cancel(self, request: HttpRequest, _: QuerySet[Task]) -> HttpResponse | None:
