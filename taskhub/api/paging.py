@@ -2,7 +2,7 @@
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import ValidationError
@@ -58,6 +58,7 @@ def position(model: type[Model], column: str, cursor: str) -> tuple[Any, Any]:
     field: Any = model._meta.get_field(column)
     try:
         value, key = _POSITION.validate_json(urlsafe_b64decode(cursor + "=="))
-        return field.to_python(value), model._meta.pk.to_python(key)
-    except (ValueError, TypeError, ValidationError):
+        value = field.to_python(value)
+        return value.astimezone(UTC) if isinstance(value, datetime) else value, model._meta.pk.to_python(key)
+    except (ValueError, TypeError, OverflowError, ValidationError):
         raise InvalidInput.of("cursor", "It must be the `next` of an earlier page.") from None

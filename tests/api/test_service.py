@@ -11,9 +11,11 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 import requests
+from django.conf import global_settings
+from django.test import override_settings
 
 from taskhub.models import Task
-from tests.harness.http import Client
+from tests.harness.http import Client, person
 from tests.servers import wait_for
 
 FOR_EVER = "50/9999d"  # a window that does not end during the test
@@ -27,6 +29,7 @@ def service(running_system):
         TASKHUB_WEB_THREADS="3",
         TASKHUB_IP_RATE="1000000/m",
         TASKHUB_MAX_REQUEST_BYTES=str(2**21),
+        TASKHUB_TRUSTED_PROXIES="127.0.0.0/8",
         TASKHUB_CORS_ORIGINS="https://app.example",
     )
     wait_for(lambda: api.log.read_text().count("ASGI server listening") == 4, "four processes")
@@ -184,6 +187,21 @@ def test_only_listed_origins_may_call_and_never_with_cookies(owner):
     headers = owner.get("/api/summary", {"Origin": "https://app.example"}).headers
     assert headers["Access-Control-Allow-Origin"] == "https://app.example"
     assert "Access-Control-Allow-Credentials" not in headers and headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_behind_a_proxy_that_ends_tls_a_person_logs_in_and_the_cookies_are_secure(owner):
+    with override_settings(PASSWORD_HASHERS=global_settings.PASSWORD_HASHERS):  # those that the service knows
+        person("ann", "acme")
+    token = "t" * 32
+    form = {"username": "ann", "password": "correct horse", "csrfmiddlewaretoken": token}
+
+    def log_in(origin):
+        headers = {"Host": "localhost", "X-Forwarded-Proto": "https", "Origin": origin, "Cookie": f"csrftoken={token}"}
+        return requests.post(f"{owner.url}/login", form, headers=headers, allow_redirects=False)
+
+    assert log_in("https://other.example").status_code == 403
+    cookies = log_in("https://localhost").raw.headers.getlist("Set-Cookie")
+    assert len(cookies) == 2 and all("; Secure" in cookie for cookie in cookies)
 
 
 def test_a_second_service_on_the_same_port_is_refused(system, service):

@@ -1,6 +1,7 @@
 """Reading and changing tasks, with no worker."""
 
 import random
+from base64 import urlsafe_b64encode
 from itertools import product
 
 from django.db import connection
@@ -105,6 +106,7 @@ def test_filters_are_read_as_people_type_them(sqlite, owner, operator):
         ({"status": "qeued"}, "Did you mean 'queued'"),
         ({"staus": "queued"}, "Did you mean 'status'"),
         ({"cursor": "nonsense"}, "earlier page"),
+        ({"cursor": urlsafe_b64encode(b'["0001-01-01T00:00:00+23:00", "a"]').decode()}, "earlier page"),
         ({"limit": 501}, "500"),
         ({"type": "a\0"}, "NUL"),
     ]:
