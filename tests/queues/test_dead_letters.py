@@ -48,7 +48,7 @@ def test_a_dry_run_counts_and_a_limit_takes_those_that_died_first(database, owne
     assert (answer["count"], answer["job"]["status"], answer["job"]["done"]) == (5, "finished", 5)
     assert statuses(dead) == ["queued"] * 5 + ["dead"] * 3
     assert audit.events(Task.objects.get(id=dead[0]))[-1][::4] == ("replayed", f"key:{owner.key[:11]}")
-    assert owner.post("/api/dlq/purge").json()["job"]["actor"] == f"key:{owner.key[:11]}"
+    assert owner.post("/api/dlq/purge", {}).json()["job"]["actor"] == f"key:{owner.key[:11]}"
     assert statuses(dead) == ["queued"] * 5 + [None] * 3
 
 
@@ -70,7 +70,7 @@ def test_a_tenant_neither_sees_nor_touches_anothers_dead_tasks(sqlite, owner, ou
 
 @pytest.mark.parametrize(
     "body",
-    [{"typ": "echo"}, {"type": ""}, {"group": "\0"}, {"limit": 0}, {"rate": "fast"}, {"since": "2030-01-01"}, []],
+    [{"typ": "echo"}, {"type": ""}, {"group": "\0"}, {"limit": 0}, {"rate": "fast"}, {"since": "2030-01-01"}, [], b""],
 )
 def test_a_doubtful_filter_purges_nothing(sqlite, operator, body):
     dead = bury()

@@ -102,7 +102,7 @@ def test_kept_messages_are_private_and_can_be_retried_or_purged(database, owner,
     arrivals.accept([(wrong, KeptMessage(exchange="texts", body=b'{"a": 1}'))])
 
     assert outsider.get("/api/messages").json()["kept"] == outsider.get("/api/messages/kept").json()["results"] == []
-    assert outsider.post("/api/messages/kept/purge").json() == {"count": 0}
+    assert outsider.post("/api/messages/kept/purge", {}).json() == {"count": 0}
     [blue] = owner.get("/api/messages/kept").json()["results"]
     assert outsider.get(f"/api/messages/kept/{blue['id']}").status_code == 404
     assert (

@@ -12,7 +12,7 @@ from taskhub import dlq
 from taskhub.api import errors, paging
 from taskhub.api.base import View, answers
 from taskhub.api.inputs import Shape, parameters
-from taskhub.api.narrowing import narrowed
+from taskhub.api.narrowing import for_purge, narrowed
 from taskhub.celery.inputs import Lower
 from taskhub.models.dead import DeadLetterJob as Job
 from taskhub.store import dead_letter_jobs, payloads
@@ -63,8 +63,7 @@ def _shown(job: Job) -> dict[str, Any]:
 
 
 class _JobView(View):
-    def order(self, action: str) -> Response:
-        order = narrowed(self.body(DeadLetterOrder), self.caller)
+    def carry_out(self, action: str, order: DeadLetterOrder) -> Response:
         limited = not (order.dry_run or self.caller.operator)
         if limited and self.caller.scope(dead_letter_jobs.running()).count() >= _MOST_RUNNING:
             raise errors.Conflict(f"{_MOST_RUNNING} replays or purges are running already. Wait for one, or cancel it.")
@@ -88,7 +87,7 @@ class Replay(_JobView):
         responses=answers(DeadLetterReceipt, 409),
     )
     def post(self, request: Request) -> Response:
-        return self.order(Job.Action.REPLAY)
+        return self.carry_out(Job.Action.REPLAY, narrowed(self.body(DeadLetterOrder), self.caller))
 
 
 class Purge(_JobView):
@@ -102,7 +101,7 @@ class Purge(_JobView):
         responses=answers(DeadLetterReceipt, 409),
     )
     def post(self, request: Request) -> Response:
-        return self.order(Job.Action.PURGE)
+        return self.carry_out(Job.Action.PURGE, for_purge(self, DeadLetterOrder))
 
 
 class Jobs(_JobView):

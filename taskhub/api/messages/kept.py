@@ -15,7 +15,7 @@ from taskhub.api import errors, paging, shapes
 from taskhub.api.base import View, answers
 from taskhub.api.callers import Caller
 from taskhub.api.inputs import Shape, parameters
-from taskhub.api.narrowing import narrowed
+from taskhub.api.narrowing import for_purge, narrowed
 from taskhub.celery.inputs import Lower, Name
 from taskhub.models import messages as models
 from taskhub.store import payloads
@@ -132,5 +132,5 @@ class Purge(View):
         responses=answers(shapes.Count),
     )
     def post(self, request: Request) -> Response:
-        order = narrowed(self.body(KeptOrder), self.caller)
+        order = for_purge(self, KeptOrder)
         return Response({"count": order.carry_out(messages.purge_ids, visible(self.caller))})
