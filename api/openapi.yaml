@@ -1522,9 +1522,7 @@ paths:
           $ref: '#/components/responses/TooManyRequests'
         '503':
           $ref: '#/components/responses/ServiceUnavailable'
-      summary: Answers tenants and operators
-      description: Every policy is set here, so that a host's DRF defaults do not
-        apply.
+      summary: Its counts, limits and workers
     patch:
       operationId: limitQueue
       parameters:
@@ -2147,9 +2145,7 @@ paths:
           $ref: '#/components/responses/TooManyRequests'
         '503':
           $ref: '#/components/responses/ServiceUnavailable'
-      summary: Answers tenants and operators
-      description: Every policy is set here, so that a host's DRF defaults do not
-        apply.
+      summary: Its counts, limits and workers
     patch:
       operationId: limitTaskType
       parameters:
@@ -3037,7 +3033,7 @@ paths:
       description: For operators.
   /api/tenants/{name}/pause:
     post:
-      operationId: tenants_pause_create
+      operationId: pauseTenant
       parameters:
       - in: path
         name: name
@@ -3072,7 +3068,7 @@ paths:
       description: Submits are still accepted, and running tasks finish.
   /api/tenants/{name}/resume:
     post:
-      operationId: tenants_resume_create
+      operationId: resumeTenant
       parameters:
       - in: path
         name: name

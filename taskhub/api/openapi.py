@@ -1,5 +1,7 @@
 """The OpenAPI document, generated from the views. `python manage.py openapi` writes it to `api/openapi.yaml`."""
 
+# mypy: allow-untyped-calls
+
 import re
 import threading
 from functools import cache
@@ -43,7 +45,7 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
-class _Models(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+class _Models(OpenApiSerializerExtension):
     """taskhub's own pydantic models. The stock extension describes every model as output, and lets names collide."""
 
     priority = 1
@@ -77,7 +79,7 @@ class _Models(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
 class _Generator(SchemaGenerator):
     def create_view(self, callback: Any, method: str, request: Any = None) -> Any:
         """`extend_schema` builds on the project's default schema class, which in a host may be anything."""
-        view = super().create_view(callback, method, request)  # type: ignore[no-untyped-call]
+        view = super().create_view(callback, method, request)
         default: Any = api_settings.DEFAULT_SCHEMA_CLASS
         if not issubclass(default, AutoSchema):
             extended = [kind for kind in view.schema.__class__.__mro__ if kind.__module__ == extend_schema.__module__]
@@ -106,8 +108,8 @@ def document() -> dict[str, Any]:
         "PREPROCESSING_HOOKS": [f"{__name__}.{_spell_out_converters.__name__}"],
         "POSTPROCESSING_HOOKS": [],
     }
-    with _generating, patched_settings(settings):  # type: ignore[no-untyped-call]
-        generator: Any = _Generator(urlconf="taskhub.urls")  # type: ignore[no-untyped-call]
+    with _generating, patched_settings(settings):
+        generator: Any = _Generator(urlconf="taskhub.urls")
         result: dict[str, Any] = generator.get_schema(public=True)
     result["tags"] = [{"name": name} for name in _FIRST_TAGS]
     result["components"]["parameters"] = {"tenant": _TENANT}

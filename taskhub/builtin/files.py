@@ -10,7 +10,6 @@ from pydantic import AfterValidator, Field
 
 from taskhub.celery.context import running
 from taskhub.errors import PermanentError
-from taskhub.store import files
 
 _LONGEST_NAME = 200
 # Python's own table, so that the answer is the same on every machine.
@@ -36,6 +35,8 @@ def save_file(name: str, content: str | bytes | IO[bytes]) -> dict[str, Any]:
 
     Returns a description that is fit to be the task's result.
     """
+    from taskhub.store import files  # a module of tasks may be imported before Django is set up
+
     attempt = running.get()
     if attempt is None:
         raise RuntimeError("taskhub.save_file() was called outside a task that taskhub is running.")

@@ -17,7 +17,7 @@ def _new_secret() -> str:
 
 def secret_of(tenant: str) -> WebhookSecret:
     """It is made when it is first needed."""
-    return WebhookSecret.objects.get_or_create(tenant_id=tenant, defaults={"secret": _new_secret})[0]
+    return WebhookSecret.objects.get_or_create(tenant_id=tenant, defaults={"secret": _new_secret()})[0]
 
 
 @db.transactional

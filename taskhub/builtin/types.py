@@ -31,7 +31,7 @@ conf.check()  # the mail settings are declared only now
 
 def _checked(function: Callable[P, R]) -> Callable[P, R]:
     """Apply the annotations when it runs too, since `.delay()` does not check them as a submission does."""
-    validated, bind = validate_call(function, config=ConfigDict(allow_inf_nan=False)), signature(function).bind
+    validated, bind = validate_call(config=ConfigDict(allow_inf_nan=False))(function), signature(function).bind
 
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,6 +1,7 @@
 """Tasks' files: the bytes in a Django storage, and a row for each that says whose they are."""
 
 import json
+import os
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,13 +36,14 @@ def storage() -> Storage:
 
 def save(tenant: str, task_id: str, claim_id: int, name: str, content: IO[bytes], content_type: str) -> int | None:
     """Store a running task's file, in place of any with its name. Returns the size, or None if the claim is lost."""
-    token, file, keeper = secrets.token_hex(16), File(content), storage()
-    size = file.size
+    token, keeper = secrets.token_hex(16), storage()
+    size = content.seek(0, os.SEEK_END)  # which also counts what is still in its buffer
+    content.seek(0)
     # The row comes first, so that what a crash leaves half written still goes when the task does.
     row = StoredFile.objects.create(
         task_id=task_id, name=name, path=f"{tenant}/{token[:2]}/{token}", content_type=content_type
     )
-    path = keeper.save(row.path, file)
+    path = keeper.save(row.path, File(content))
     if db.persistently(_publish, row, claim_id, path, size):
         return size
     keeper.delete(path)

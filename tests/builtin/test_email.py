@@ -69,7 +69,7 @@ def test_when_one_recipient_is_deferred_each_still_gets_one_copy(service):
         ("to", ""),
         ("to", []),
         ("to", 5),
-        ("to", "(" * 3000),
+        ("to", "(" * 1999),
         ("cc", ["ann@example.com"] * 101),
         ("bcc", "ann@example.com>\r\nRCPT TO:<eve@example.com"),
         ("replyTo", "<ann@example.com"),

@@ -49,6 +49,7 @@ def test_a_host_project_calls_back_and_has_no_public_types(stacks):
 def test_a_deployments_own_type_takes_the_place_of_a_built_in_one(sqlite):
     (sqlite.folder / "own.py").write_text("import taskhub\n@taskhub.task(name='report')\ndef report(): pass\n")
     script = (
+        "import tasks  # with Django not yet set up, as in a script\n"
         "import taskhub.standalone; taskhub.standalone.setup(); from taskhub.celery import types\n"
         "print(*(types.known()[name].task.__module__ for name in ('report', 'email')))"
     )

@@ -51,6 +51,10 @@ include-path-regex = "^/api/tasks/.id./(files|attempts)|^/api/dlq/.id./"
 parameters = {{ "path.id" = "{dead}", "path.name" = "a.txt" }}
 
 [[operations]]
+include-path-regex = "^/api/dlq/jobs/"
+parameters = {{ "path.id" = "{job}" }}
+
+[[operations]]
 include-path-regex = "^/api/messages/kept/.id."
 parameters = {{ "path.id" = {kept} }}
 
@@ -73,7 +77,9 @@ def fill(client):
     feed.add(client.tenant, dead, {"title": "", "message": "Hello", "data": None})
     kept = KeptMessage.objects.create(tenant=client.tenant, reason="unroutable", body=b"{}", size=2)
     spare = ApiKey.objects.get(digest=tenants.key_digest(tenants.create_key(client.tenant))).prefix
-    return {"dead": dead, "kept": kept.id, "spare": spare}
+    client.post("/api/schedules", {"name": "daily", "cron": "0 0 * * *", "task": {"type": "echo"}})
+    job = client.post("/api/dlq/replay", {"type": "echo"}).json()["job"]["id"]
+    return {"job": job, "dead": dead, "kept": kept.id, "spare": spare}
 
 
 @pytest.mark.timeout(900)
