@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, TypeAdapter
 
 from taskhub.conf import MIB, Names, Section
 from taskhub.rates import Rate
@@ -15,6 +15,7 @@ def _rate(value: Any) -> Any:
 
 
 Limit = Annotated[Rate | None, BeforeValidator(_rate)]
+Networks = Annotated[tuple[IPvAnyNetwork, ...], BeforeValidator(TypeAdapter(Names).validate_python)]
 
 
 class Http(Section):
@@ -23,6 +24,6 @@ class Http(Section):
     ip_rate: Limit = Rate(6000, 60)
     failed_login_rate: Limit = Rate(10, 300)
     bad_key_rate: Limit = Rate(60, 60)
-    trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], *Names.__metadata__] = ()
+    trusted_proxies: Networks = ()
     request_seconds: float = Field(default=35, gt=0)
     web_threads: int = Field(default=8, ge=1)

@@ -112,8 +112,3 @@ def rotate_key(key: ApiKey, grace_seconds: float) -> str:
         raise TaskhubError(f"The key {key.prefix} is revoked, rotated or due to expire. Create a new key instead.")
     key.refresh_from_db()
     return create_key(key.tenant_id, key.role, key.label)
-
-
-def key_named(name: str) -> ApiKey | None:
-    """By its prefix, or by the whole key."""
-    return ApiKey.objects.filter(prefix=name.strip()[:_PREFIX_LENGTH]).first()

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from django.db import OperationalError
-from pydantic import RedisDsn
+from pydantic import RedisDsn, field_validator
 
 from taskhub import clock
 from taskhub.conf import Section
@@ -23,6 +24,13 @@ return 1
 
 class Counters(Section):
     rate_redis_url: RedisDsn | None = None
+
+    @field_validator("rate_redis_url")
+    @classmethod
+    def _has_client(cls, url: RedisDsn | None) -> RedisDsn | None:
+        if not find_spec("redis"):
+            raise ValueError("It needs a Redis client: pip install 'taskhub[redis]'")
+        return url
 
 
 class RedisUnavailable(Exception):
