@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from celery.exceptions import Ignore, Reject, Retry, SoftTimeLimitExceeded
+from django.db import IntegrityError
 
 from taskhub import conf
 from taskhub.celery import board, codecs, connections, endings, verdicts
@@ -145,7 +146,10 @@ class Attempt:
         else:
             self.post(board.SAVING)
             connections.after_task()
-            saved = db.persistently(ending, *arguments)
+            try:
+                saved = db.persistently(ending, *arguments)
+            except IntegrityError:  # another worker has just stored a step with the same id, which is seen this time
+                saved = db.persistently(ending, *arguments)
         if not saved:
             raise _Superseded
 

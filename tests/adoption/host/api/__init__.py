@@ -1,0 +1,1 @@
+"""An app of the host, named like a folder of taskhub's repository."""
