@@ -18,7 +18,6 @@ def measure(size: int) -> tuple[float, float, float]:
     started = time.monotonic()
     result = chord((mirror.s(n) for n in range(size)), mirror.s()).delay()
     submitted = time.monotonic() - started
-    result.parent = None  # or each look at the result would look at every member too
     if result.get(timeout=600, interval=0.01) != list(range(size)):
         raise SystemExit("The body got the wrong results.")
     body = Task.objects.get(id=result.id)

@@ -19,7 +19,7 @@ class WorkflowStep(Shape):
     status: shapes.Status | Literal["pending", "skipped"] = Field(
         description="A `pending` step has no task yet. A `skipped` one has none because of an earlier step's `error`."
     )
-    stage: int = Field(description="Counted from 0. A step comes after steps of lower stages only.")
+    stage: int = Field(description="How many steps lead up to it.")
     error: shapes.Failure | None
     depends_on: list[str]
 

@@ -9,12 +9,13 @@ from celery.backends.base import BaseBackend
 from celery.exceptions import TaskRevokedError
 from celery.result import result_from_tuple
 
+from taskhub import conf
 from taskhub.celery import batches, codecs, control, results
 from taskhub.celery.context import running
 from taskhub.celery.install import keeps_results
 from taskhub.celery.polling import Polling
 from taskhub.models.workflows import Note
-from taskhub.store import db, notes, transitions
+from taskhub.store import db, notes, payloads, transitions
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,9 @@ class RowBackend(Polling, BaseBackend):  # type: ignore[misc]
         # The tracer's own STARTED comes before the function is called, and the row has said so already.
         if self._uses_database() and not eager and not (mine and not (mine.interruptible or mine.settled)):
             meta = {"status": state, "result": self.encode_result(result, state), "traceback": traceback}
-            notes.write([str(task_id)], Note.Kind.STATE, codecs.serialize(meta, self.serializer))
+            data = codecs.serialize(meta, self.serializer)
+            payloads.check_size(len(data), "meta", conf.settings().max_result_bytes)
+            notes.write([str(task_id)], Note.Kind.STATE, data)
             if mine and mine.interruptible:
                 mine.show_state(state, result)
         return (

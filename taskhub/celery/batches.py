@@ -80,10 +80,11 @@ class Batch:
 
     @db.transactional
     def _store(self) -> list[Submitted]:
+        revoked = notes.having(self._chosen, Note.Kind.REVOKED)
         submitted = transitions.submit(self._with_free_ids())
         if self.workflow and not any(each.deduplicated for each in submitted):
             self._store_workflow(self.workflow)
-        if revoked := notes.having(self._chosen, Note.Kind.REVOKED):
+        if revoked:
             notes.remove(revoked, Note.Kind.REVOKED)
             transitions.cancel(revoked)
         return submitted

@@ -13,9 +13,8 @@ from django.db import Error as DatabaseError
 from taskhub.celery import aftermath, batches, codecs, signatures
 from taskhub.celery.batches import Batch
 from taskhub.celery.signatures import Leaf
-from taskhub.models import Task
 from taskhub.models.workflows import Note
-from taskhub.store import db, ids, notes, payloads, transitions, workflows
+from taskhub.store import ids, notes, payloads, transitions, workflows
 from taskhub.store.records import Failure
 from taskhub.store.workflows import Ending
 
@@ -48,12 +47,7 @@ class Workflow:
     def _stop(self, steps: list[Leaf], stopped_by: str, error: str) -> None:
         later = [step.id for step in steps if step.id and step.id != stopped_by]
         workflows.stop(later, stopped_by, error)
-        # A task that replaced itself waits under the id of its replacement's last step.
-        waiting = Task.objects.filter(status="scheduled", run_at=None, attempts__gt=0)
-        for some in db.batches(later):
-            transitions.cancel(
-                list(waiting.filter(id__in=some).values_list("id", flat=True)), f"task:{stopped_by}"[:255]
-            )
+        transitions.cancel(workflows.stepped_aside(later), f"task:{stopped_by}"[:255])
         for step in steps:
             self._arrive(step, Ending(step.id or ids.task_id(), step.position, stopped_by, error))
         self._app.backend.mirror_stop(later, error)

@@ -43,7 +43,8 @@ class Sequel:
             self._batch.store()
         if request.children:
             children = payloads.dump([child.as_tuple() for child in request.children])
-            notes.write([request.id], Note.Kind.CHILDREN, children.encode())
+            if len(children) <= conf.settings().max_result_bytes:
+                notes.write([request.id], Note.Kind.CHILDREN, children.encode())
         if self._ignored:
             notes.write([request.id], Note.Kind.IGNORED)
             attempt.workflow().stopped(request, codecs.revocation(f"Task {request.id} raised Ignore."))

@@ -4,7 +4,7 @@ import logging
 import threading
 from typing import Any
 
-from celery import bootsteps, signals
+from celery import bootsteps
 from celery.app.defaults import DEFAULT_PROCESS_LOG_FMT, DEFAULT_TASK_LOG_FMT
 from celery.concurrency import prefork
 from celery.utils.log import ColorFormatter
@@ -32,8 +32,8 @@ class Manners(bootsteps.StartStopStep):  # type: ignore[misc]
         if not {"json", "application/json"} & set(settings.accept_content):  # which taskhub's own messages are in
             settings.accept_content = [*settings.accept_content, "json"]
         self._stopping = threading.Event()
-        signals.after_setup_logger.connect(_name_tasks)
-        signals.after_setup_task_logger.connect(_name_tasks)
+        for logger in (logging.root, logging.getLogger("celery.task")):
+            _name_tasks(logger)
 
     def start(self, worker: Any) -> None:
         if not issubclass(worker.pool_cls, prefork.TaskPool):
@@ -64,10 +64,10 @@ def _look_for_dispatcher() -> None:
     db.reconnect()
 
 
-def _name_tasks(logger: logging.Logger, format: str, **_: Any) -> None:
+def _name_tasks(logger: logging.Logger) -> None:
     """End lines in Celery's default formats with the task, attempt and worker. A host's own format is left alone."""
     for handler in logger.handlers:
         formatter = handler.formatter
-        if isinstance(formatter, ColorFormatter) and formatter._fmt == format and format in _DEFAULT_FORMATS:
+        if isinstance(formatter, ColorFormatter) and formatter._fmt in _DEFAULT_FORMATS:
             handler.addFilter(TaskFilter())
-            handler.setFormatter(type(formatter)(f"{format}%(taskhub_text)s", use_color=formatter.use_color))
+            handler.setFormatter(type(formatter)(f"{formatter._fmt}%(taskhub_text)s", use_color=formatter.use_color))

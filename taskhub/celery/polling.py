@@ -37,7 +37,7 @@ class Polling:
         on_interval: Callable[[], None] | None = None,
         max_iterations: int | None = None,
     ) -> Iterator[tuple[str, Meta]]:
-        started, looks = time.monotonic(), 0
+        started, looks, rest_until = time.monotonic(), 0, 0.0
         waiting: dict[str, Any] = dict.fromkeys(task_ids, (states.PENDING, "None"))
         while True:
             for task_id in list(waiting) if on_message or len(waiting) == 1 else self._maybe_ready(list(waiting)):
@@ -53,8 +53,9 @@ class Polling:
                 return
             if looks == 1 and self._uses_database():
                 _refuse_to_hang(str(next(iter(waiting))))
-            if on_interval:
+            if on_interval and waited >= rest_until:  # it looks at every parent, which in a large chord takes long
                 on_interval()
+                rest_until = waited + 10 * (time.monotonic() - started - waited)
             if timeout is not None and waited >= timeout:
                 raise TimeoutError("The operation timed out.")
             time.sleep(min(interval, 0.005 + waited / 10))

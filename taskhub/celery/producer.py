@@ -8,9 +8,10 @@ from celery import Celery
 from celery.utils.time import maybe_make_aware
 
 from taskhub import clock
-from taskhub.celery import batches, codecs, routing
+from taskhub.celery import batches, codecs, routing, signatures
 from taskhub.celery.context import running
 from taskhub.celery.types import TaskType
+from taskhub.errors import InvalidInput
 from taskhub.models import DEFAULT_TENANT
 from taskhub.store import tenants
 from taskhub.store.records import NewTask, check_queue
@@ -46,6 +47,7 @@ class RowProducer:
         queue = routing.queue_of(self._app, properties)
         attempt, open_batch = running.get(), batches.collecting.get()
         if queue is None:
+            self._check_external(body[2])
             with self._app.producer_or_acquire() as producer:
                 producer.publish(body, headers=headers, **{**properties, "retry": self._app.conf.task_publish_retry})
         elif attempt and not open_batch and attempt.retried_by(headers["id"], headers["task"]):
@@ -59,6 +61,12 @@ class RowProducer:
             batch.add(self.task, body[2], self._chosen_id)
             if not open_batch:
                 self.first_id = next((each.id for each in batch.store() if each.deduplicated), None)
+
+    def _check_external(self, canvas: dict[str, Any]) -> None:
+        """A worker without taskhub would send what follows to queues that nobody reads."""
+        later = signatures.leaves([*(canvas["chain"] or ()), *(canvas["callbacks"] or ())])
+        if canvas["chord"] or any(step.type in self._app._tasks for step in later):
+            raise InvalidInput.of("queue", "A task on an external queue cannot lead to tasks that taskhub runs.")
 
     def _row(self, body: Any, queue: str, headers: dict[str, Any], properties: dict[str, Any]) -> NewTask:
         kind, parent = self._kind, running.get()

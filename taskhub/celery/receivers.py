@@ -60,8 +60,9 @@ def _leaves_work(task: Task) -> bool:
 @receiver(signals.replayed)
 def _resume(tasks: Sequence[Task], **_: Any) -> None:
     notes.remove([task.id for task in tasks], Note.Kind.REVOKED)
-    if steps := [task.id for task in tasks if "workflow" in (payloads.load(task.options) or {})]:
-        workflows.resume(steps)
+    steps = [task.id for task in tasks if "workflow" in (payloads.load(task.options) or {})]
+    if steps and (replaced := transitions.block_again(workflows.stepped_aside(workflows.resume(steps)))):
+        signals.replayed.send(Task, tasks=list(Task.objects.filter(id__in=replaced)))
 
 
 @receiver(signals.deleted)

@@ -35,10 +35,10 @@ def send(app: Celery, send_task: Callable[..., Any], name: str, args: Any, kwarg
     task = options.get("task_type") or app._tasks.get(name)
     kind = types.of(task) if task else None
     plain = kind is not None and not (running.get() or collecting.get() or _observed() or app.current_worker_task)
-    if kind and plain and isinstance(args, tuple | list) and isinstance(kwargs or {}, dict):
+    if kind and plain and isinstance(args or (), tuple | list) and isinstance(kwargs or {}, dict):
         precedent = _precedents.get(kind)
         if precedent and precedent.options == options and precedent.router is app.amqp.router:
-            row = _alike(precedent.task, kind, args, kwargs or {})
+            row = _alike(precedent.task, kind, args or (), kwargs or {})
             transitions.submit([row])
             return _result(task, row.id, options["ignore_result"])
     if app.conf.task_protocol != 2:

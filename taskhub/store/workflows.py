@@ -87,14 +87,22 @@ def close_chords(chords: Sequence[str]) -> None:
     notes.remove(chords, Note.Kind.SHAPE)
 
 
-def resume(task_ids: Sequence[str]) -> None:
-    """Undo what the deaths of these tasks did to their workflows."""
+def resume(task_ids: Sequence[str]) -> list[str]:
+    """Undo what the deaths of these tasks did to their workflows, and return the steps that are pending again."""
+    steps = [row[0] for row in db.query("SELECT task_id FROM taskhub_step WHERE stopped_by IN (...)", ids=task_ids)]
     parts = db.query("SELECT chord FROM taskhub_part WHERE stopped_by IN (...)", ids=task_ids)
     for chord, members in sorted(Counter(row[0] for row in parts).items()):
         grow_chord(chord, members)
     db.execute("DELETE FROM taskhub_part WHERE stopped_by IN (...)", ids=task_ids)
     db.execute("UPDATE taskhub_chord SET stopped_by = NULL WHERE stopped_by IN (...)", ids=task_ids)
     db.execute("UPDATE taskhub_step SET stopped_by = NULL, error = NULL WHERE stopped_by IN (...)", ids=task_ids)
+    return steps
+
+
+def stepped_aside(task_ids: Sequence[str]) -> list[str]:
+    """Those tasks that replaced themselves, and whose id is kept for their replacement's last step."""
+    sql = "SELECT id FROM {by_id} WHERE run_at IS NULL AND attempts > 0 AND id IN (...)"
+    return [row[0] for batch in db.batches(task_ids) for row in db.query(sql, ids=batch)]
 
 
 def forget(task_ids: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from tests.servers import wait_for
 from tests.task_types.steps import again, errback, fan_out, fragile, large, plus, tenant, total, widen
 
 
-@pytest.fixture(scope="module", params=["mysql", "redis"])
+@pytest.fixture(scope="module", params=["embedded", "mysql", "redis"])
 def running_system(request, stacks):
     with stacks.cluster(request.param) as cluster:
         cluster.run(slots=3)
@@ -141,10 +141,22 @@ def test_a_replaced_task_keeps_its_id_and_its_history(system, owner):
     assert system.wait(dependent).started_at > system.wait(task).finished_at
 
 
-def test_a_replaced_task_ends_when_its_replacement_fails(system):
+def test_a_replaced_task_ends_when_its_replacement_fails_and_comes_back_with_it(system):
     result = fan_out.delay(1, fails=True)
     assert isinstance(becomes(result, "FAILURE"), ChordError)
     assert system.wait(result).status == "cancelled"
+    system.open_gate("replacement")
+    transitions.replay([Task.objects.get(actor=f"task:{result.id}").id])
+    assert fresh(result).get(timeout=60) == 7
+
+
+def test_a_replaced_task_that_is_cancelled_does_not_run_as_its_replacement(system):
+    result = (fan_out.s(1, until="aside") | plus.s()).delay()
+    wait_for(lambda: "replaced" in system.story(result.parent), "the replacement")
+    transitions.cancel([result.parent.id])
+    system.open_gate("aside")
+    becomes(result, "REVOKED")
+    assert not system.ledger("total", result.parent)
 
 
 def test_a_member_can_add_another_to_its_chord(system):

@@ -45,7 +45,7 @@ def errback(request, exc, traceback, label="", dies_once=False):
 
 @task(name="steps.fan_out", bind=True, public=True, atomic=True)
 def fan_out(self, n: int, until: str = "", fails: bool = False):
-    members = [fragile.s() if fails else plus.s(i, until=until) for i in range(n)]
+    members = [fragile.s(7, mended="replacement") if fails else plus.s(i, until=until) for i in range(n)]
     return self.replace(group(members) | total.s())
 
 
