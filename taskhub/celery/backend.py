@@ -121,7 +121,7 @@ class RowBackend(Polling, BaseBackend):  # type: ignore[misc]
 
     def apply_chord(self, header_result_args: Any, body: Any, **_: Any) -> None:
         if batch := batches.collecting.get():
-            batch.add_chord(*header_result_args, body)
+            batch.add_chord(header_result_args[0], header_result_args[1], body)
 
     def set_chord_size(self, group_id: str, chord_size: int) -> None:
         if batch := batches.collecting.get():

@@ -69,7 +69,7 @@ class Workflow:
             log.exception("The body of chord %s cannot be sent.", step.group)
             self._fail_chord(step.group, body, step.group, f"Callback error: {error!r}", None)
         else:
-            workflows.close_chords([step.group])
+            workflows.close_chord(step.group)
             batch.store()
 
     def _results(self, chord: str, endings: list[Ending]) -> list[Any]:

@@ -35,9 +35,9 @@ def _settle_later(tasks: Sequence[Task], **_: Any) -> None:
             for task in Task.objects.filter(id__in=some)
         ]
         transitions.submit(later)
-        for task in later:
-            if workflow := task.options.get("workflow"):  # which must outlive the ended task, if that is being deleted
-                workflows.plan(workflow, [Planned(task.id, task.tenant, SETTLE, 0)])
+        for new in later:
+            if workflow := new.options.get("workflow"):  # which must outlive the ended task, if that is being deleted
+                workflows.plan(workflow, [Planned(new.id, new.tenant, SETTLE, 0)])
 
 
 def _app(task: Task) -> Celery:

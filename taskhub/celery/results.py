@@ -44,7 +44,12 @@ def _stands(task: Task, noted_at: int, ignored: bool) -> bool:
 
 
 def _facts(app: Celery, task: Task) -> dict[str, Any]:
-    facts = {"name": task.type, "worker": task.worker or None, "retries": task.retries, "queue": task.queue}
+    facts: dict[str, Any] = {
+        "name": task.type,
+        "worker": task.worker or None,
+        "retries": task.retries,
+        "queue": task.queue,
+    }
     if app.conf.result_extended:
         facts["args"], facts["kwargs"], _ = codecs.unpack_message(app, task.payload, task.positional, task.body)
     return facts | {"date_done": task.finished_at}

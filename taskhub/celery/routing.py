@@ -33,7 +33,7 @@ def queue_of(app: Celery, properties: dict[str, Any]) -> str | None:
     reached = {queue.alias or queue.name: queue for queue in queues if _binds(queue, exchange, key)}
     if exchange in external or (reached and reached.keys() <= set(external)):
         return None
-    if len(reached) != 1 or isinstance(*reached.values(), Broadcast):
+    if len(reached) != 1 or any(isinstance(queue, Broadcast) for queue in reached.values()):
         where = f"is broadcast or copied to {', '.join(sorted(reached))}" if reached else "reaches none of task_queues"
         raise InvalidInput.of(
             "queue",

@@ -56,7 +56,8 @@ def _follow(rows: Sequence[Changed], **_: Any) -> None:
 
 @receiver(signals.deleted)
 def _forget(task_ids: Sequence[str], **_: Any) -> None:
-    db.execute("DELETE FROM taskhub_dependency WHERE task_id IN (...)", ids=task_ids)
+    for key in db.query("SELECT DISTINCT task_id FROM taskhub_dependency WHERE task_id IN (...)", ids=task_ids):
+        db.execute("DELETE FROM taskhub_dependency WHERE task_id = %s", key)
     if _any_open():  # these tasks will never be tallied
         _resolve(_statuses(task_ids))
 

@@ -30,8 +30,10 @@ def having(subjects: Sequence[str], kind: str) -> list[str]:
 
 
 def remove(subjects: Sequence[str], kind: str | None = None) -> None:
-    for batch in db.batches(subjects):
-        db.execute("DELETE FROM taskhub_note WHERE kind = COALESCE(%s, kind) AND subject IN (...)", (kind,), batch)
+    # Found first, and deleted by key: given a list, MySQL may scan the table and wait for others' uncommitted rows.
+    sql = "SELECT subject, kind FROM taskhub_note WHERE kind = COALESCE(%s, kind) AND subject IN (...)"
+    for key in [row for batch in db.batches(subjects) for row in db.query(sql, (kind,), batch)]:
+        db.execute("DELETE FROM taskhub_note WHERE subject = %s AND kind = %s", key)
 
 
 def forget_before(cutoff: int, limit: int) -> int:

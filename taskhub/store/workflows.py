@@ -51,7 +51,7 @@ def open_chord(chord: str, workflow: str, size: int) -> bool:
     for (missing,) in db.query("SELECT missing FROM taskhub_chord WHERE id = %s", (chord,)):
         if missing:
             return False
-        close_chords([chord])
+        close_chord(chord)
     db.insert("taskhub_chord", "id, workflow, missing", [(chord, workflow, size)])
     return True
 
@@ -81,10 +81,10 @@ def stop_chord(chord: str, stopped_by: str) -> bool:
     return bool(db.execute(sql, (stopped_by, chord, stopped_by)))
 
 
-def close_chords(chords: Sequence[str]) -> None:
-    db.execute("DELETE FROM taskhub_chord WHERE id IN (...)", ids=chords)
-    db.execute("DELETE FROM taskhub_part WHERE chord IN (...)", ids=chords)
-    notes.remove(chords, Note.Kind.SHAPE)
+def close_chord(chord: str) -> None:
+    db.execute("DELETE FROM taskhub_chord WHERE id = %s", (chord,))
+    db.execute("DELETE FROM taskhub_part WHERE chord = %s", (chord,))
+    notes.remove([chord], Note.Kind.SHAPE)
 
 
 def resume(task_ids: Sequence[str]) -> list[str]:
@@ -93,7 +93,8 @@ def resume(task_ids: Sequence[str]) -> list[str]:
     parts = db.query("SELECT chord FROM taskhub_part WHERE stopped_by IN (...)", ids=task_ids)
     for chord, members in sorted(Counter(row[0] for row in parts).items()):
         grow_chord(chord, members)
-    db.execute("DELETE FROM taskhub_part WHERE stopped_by IN (...)", ids=task_ids)
+    if parts:
+        db.execute("DELETE FROM taskhub_part WHERE stopped_by IN (...)", ids=task_ids)
     db.execute("UPDATE taskhub_chord SET stopped_by = NULL WHERE stopped_by IN (...)", ids=task_ids)
     db.execute("UPDATE taskhub_step SET stopped_by = NULL, error = NULL WHERE stopped_by IN (...)", ids=task_ids)
     return steps
@@ -107,11 +108,12 @@ def stepped_aside(task_ids: Sequence[str]) -> list[str]:
 
 def forget(task_ids: Sequence[str]) -> None:
     """Drop the steps of tasks that are being deleted. A workflow's last task takes the rest of it along."""
-    workflows = db.query("SELECT DISTINCT workflow FROM taskhub_step WHERE task_id IN (...)", ids=task_ids)
-    if workflows:
-        db.execute("DELETE FROM taskhub_step WHERE task_id IN (...)", ids=task_ids)
-    for (workflow,) in workflows:
+    found = db.query("SELECT task_id, workflow FROM taskhub_step WHERE task_id IN (...)", ids=task_ids)
+    for task_id, _ in found:
+        db.execute("DELETE FROM taskhub_step WHERE task_id = %s", (task_id,))
+    for workflow in {row[1] for row in found}:
         steps = Step.objects.filter(workflow=workflow)
         if not steps.filter(Exists(Task.objects.filter(id=OuterRef("task_id")))).exists():
             steps.delete()
-            close_chords(list(Chord.objects.filter(workflow=workflow).values_list("id", flat=True)))
+            for chord in Chord.objects.filter(workflow=workflow).values_list("id", flat=True):
+                close_chord(chord)
