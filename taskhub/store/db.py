@@ -141,7 +141,7 @@ def atomic() -> transaction.Atomic:
     if database.vendor == "sqlite" and not database.in_atomic_block:
         # A host's SQLite defers its locks, and a transaction that reads and then writes would fail at once.
         return _Immediate(database.alias, savepoint=True, durable=False)
-    return transaction.atomic(database.alias)
+    return transaction.atomic(conf.settings().database)
 
 
 class _Immediate(transaction.Atomic):

@@ -35,6 +35,8 @@ class Stacks(ExitStack):
         self._unused = {MySQL: [], Postgres: []}
 
     def server(self, kind):
+        if os.environ.get("EMBEDDED_ONLY"):
+            pytest.skip("EMBEDDED_ONLY is set.")
         if kind not in self._servers:
             require(kind.missing())
             self._servers[kind] = self.enter_context(kind())
@@ -44,7 +46,7 @@ class Stacks(ExitStack):
     def cluster(self, stack, with_broker=True):
         """A cluster with an empty database and broker, and no process running."""
         database, broker = STACKS[stack]
-        broker_url = self._broker_url(broker) if broker and with_broker else None
+        broker_url = self.server(broker).new_vhost() if broker and with_broker else None
         folder = self._temporary.mktemp(stack)
         cluster = Cluster(folder, self._server_database(database) if database else self._sqlite(folder), broker_url)
         try:
@@ -55,10 +57,6 @@ class Stacks(ExitStack):
             connections.close_all()
             if database:
                 self._unused[database].append(cluster.database_url)
-
-    def _broker_url(self, kind):
-        server = self.server(kind)
-        return server.url if kind is Redis else server.new_vhost()
 
     def _sqlite(self, folder):
         if not self._template:

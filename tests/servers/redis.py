@@ -12,11 +12,19 @@ class Redis(Server):
     def url(self) -> str:
         return f"redis://127.0.0.1:{self.port}/0"
 
+    _databases = 0
+
+    def new_vhost(self) -> str:
+        """The URL of an unused database, which is to Redis what a virtual host is to RabbitMQ."""
+        self._databases += 1
+        return f"{self.url.rpartition('/')[0]}/{self._databases}"
+
     def _prepare(self) -> None:
         self.data.mkdir(exist_ok=True)
 
     def _command(self) -> list[str]:
-        return [self._program(), "--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(self.data), "--save", ""]
+        address = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        return [self._program(), *address, "--dir", str(self.data), "--save", "", "--databases", "1000"]
 
     def _ask_version(self) -> str:
         import redis
