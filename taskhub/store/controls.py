@@ -15,7 +15,9 @@ def change(kind: str, name: str, **values: Any) -> None:
     except ValidationError as error:
         raise InvalidInput.of_fields(error.message_dict) from None
     Control.objects.bulk_create([Control(kind=kind, name=name)], ignore_conflicts=True)
-    Control.objects.filter(kind=kind, name=name).update(**values)
+    # Saved, and not updated in bulk, since `limits` learns of a change through post_save.
+    control = Control.objects.get(kind=kind, name=name)
+    Control(id=control.id, **values).save(update_fields=list(values))
 
 
 def of_kind(kind: str) -> dict[str, Control]:
