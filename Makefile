@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
 
-.PHONY: run test lint migration requirements bench chaos up down demo
+.PHONY: run test lint migration openapi requirements bench chaos up down demo
 
 run: $(VENV)/.run ## Start everything, embedded
 	@$(BIN)/taskhub dev $(ARGS)
@@ -39,6 +39,9 @@ migration: ## Write the one initial migration anew
 	$(BIN)/python manage.py makemigrations taskhub --no-header --verbosity 0 --settings tests.settings
 	$(BIN)/ruff check --quiet --fix-only taskhub/migrations
 	$(BIN)/ruff format --quiet taskhub/migrations
+
+openapi: ## Write api/openapi.yaml anew
+	$(BIN)/python manage.py openapi
 
 requirements: ## Pin the dependencies anew
 	$(BIN)/uv pip compile pyproject.toml --extra mysql --universal --python-version 3.11 --no-header --no-annotate \
