@@ -15,7 +15,10 @@ from taskhub.standalone import logs, read_env
 read_env()
 
 TASKHUB_HOME = Path(os.environ.get("TASKHUB_HOME") or ".taskhub").resolve()
-TASKHUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+try:
+    TASKHUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+except OSError as error:
+    raise ImproperlyConfigured(f"{TASKHUB_HOME} cannot be made: {error.strerror}. Set TASKHUB_HOME.") from None
 TASKHUB_BROKER_URL = os.environ.get("TASKHUB_BROKER_URL", "").strip()
 if TASKHUB_BROKER_URL and TASKHUB_BROKER_URL.partition("://")[0] not in ("amqp", "amqps", "pyamqp", "redis", "rediss"):
     raise ImproperlyConfigured("TASKHUB_BROKER_URL must look like amqp://user:password@host:5672/vhost, or redis://…")
@@ -146,7 +149,9 @@ USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-TASKHUB_LOG_LEVEL = (os.environ.get("TASKHUB_LOG_LEVEL") or "INFO").upper()
+TASKHUB_LOG_LEVEL = (os.environ.get("TASKHUB_LOG_LEVEL") or "INFO").strip().upper()
+if TASKHUB_LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"):
+    raise ImproperlyConfigured(f"TASKHUB_LOG_LEVEL={TASKHUB_LOG_LEVEL!r}: It must be debug, info, warning or error.")
 TASKHUB_LOG_FORMAT = (os.environ.get("TASKHUB_LOG_FORMAT") or "text").strip().lower()
 if TASKHUB_LOG_FORMAT not in ("text", "json"):
     raise ImproperlyConfigured(f"TASKHUB_LOG_FORMAT={TASKHUB_LOG_FORMAT!r}: It must be text or json.")
