@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 
 from django.conf import settings
-from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 
-from taskhub import clock
+from taskhub import clock, conf
 from taskhub.broker import filesystem
 from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
@@ -32,13 +32,19 @@ _DURABILITY = {
 def everything() -> Iterator[Finding]:
     try:
         project.load_types()
-    except Failure as failure:
-        yield Finding("task types", "error", failure.message)
+    except (Failure, ImproperlyConfigured) as error:
+        yield Finding("task types", "error", str(error))
     else:
         names = [name for name in types.known() if not name.startswith("celery.")]
         yield Finding("task types", "ok", f"{len(names)} registered")
     if types.apps:
         yield _broker()
+    if conf.settings().database in settings.DATABASES:  # or a system check says so
+        yield from _stored()
+    yield from list(_risky_settings()) or [Finding("settings", "ok", "nothing risky")]
+
+
+def _stored() -> Iterator[Finding]:
     try:
         project.check_database()
     except Failure as failure:
@@ -49,19 +55,21 @@ def everything() -> Iterator[Finding]:
         yield from _database_risks()
         yield _dispatcher()
         yield from _workers()
-    yield from list(_risky_settings()) or [Finding("settings", "ok", "nothing risky")]
 
 
 def _broker() -> Finding:
+    try:
+        project.check_broker_settings()
+    except Failure as failure:
+        return Finding("broker", "error", failure.message)
     with installed_app().connection_for_write(connect_timeout=5) as connection:
         try:
             connection.ensure_connection(max_retries=0)
             folder = connection.transport_cls == filesystem.TRANSPORT
             return Finding("broker", "ok", "a folder on this machine" if folder else connection.as_uri())
         except Exception as error:  # each transport has errors of its own
-            setting = "TASKHUB_BROKER_URL" if project.is_standalone() else "Celery's broker_url"
             problem = f"{connection.as_uri()} cannot be used: {error}."
-            return Finding("broker", "error", problem, f"Check {setting}, and that its server runs.")
+            return Finding("broker", "error", problem, f"Check {project.broker_setting()}, and that its server runs.")
 
 
 def _database_risks() -> Iterator[Finding]:
@@ -106,9 +114,8 @@ def _workers() -> Iterator[Finding]:
 
 
 def _risky_settings() -> Iterator[Finding]:
-    for message in checks.run_checks():
-        if message.level >= checks.WARNING and str(message.id).startswith("taskhub.") and not message.is_silenced():
-            yield Finding("settings", "error" if message.is_serious() else "warning", message.msg, message.hint or "")
+    for message in project.system_checks():
+        yield Finding("settings", "error" if message.is_serious() else "warning", message.msg, message.hint or "")
     risks = [(settings.DEBUG, "DEBUG is on, so error pages show settings.", "Turn it off in production.")]
     for app in types.apps:
         pickles = any("pickle" in name or "x-python-serialize" in name for name in app.conf.accept_content)

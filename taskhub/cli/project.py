@@ -7,13 +7,18 @@ import sysconfig
 import time
 import traceback
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import taskhub
 from taskhub import standalone
 from taskhub.cli import output
 from taskhub.cli.exits import Exit, Failure
 from taskhub.errors import TaskhubError
+
+if TYPE_CHECKING:
+    from django.core.checks import CheckMessage
 
 _DRIVERS = {"MySQLdb": "mysql", "psycopg": "postgres"}
 
@@ -41,13 +46,16 @@ def read_env() -> None:
 def load() -> None:
     """Set up Django, and make sure that its database answers and has taskhub's tables."""
     setup()
+    check_project()
     check_database()
 
 
 def load_for_service() -> None:
     """The same for a process that outlasts outages: it waits for the database, which may be starting too."""
     setup()
+    check_broker_settings()
     load_types()
+    check_project()
     told = False
     while True:
         try:
@@ -91,14 +99,46 @@ def load_types() -> None:
         raise Failure(f"A task module cannot be imported: {_locate(error)} {fix}", Exit.MISCONFIGURED) from error
 
 
+def system_checks() -> list["CheckMessage"]:
+    """What taskhub's own checks say about the project."""
+    from django.core import checks
+
+    return [message for message in checks.run_checks(tags=["taskhub"]) if not message.is_silenced()]
+
+
+def check_project() -> None:
+    for message in system_checks():
+        if message.is_serious():
+            raise Failure(f"{message.msg} {message.hint or ''} ({message.id})", Exit.MISCONFIGURED)
+
+
+def check_broker_settings() -> None:
+    """Without connecting: a broker that is away is the services' own to wait for."""
+    from taskhub.celery.decorator import installed_app
+
+    app = installed_app()
+    if str(app.conf.broker_url).startswith("redis") and not find_spec("redis"):
+        raise Failure("The broker's driver is not installed. Run `pip install 'taskhub[redis]'`.", Exit.MISCONFIGURED)
+    try:
+        app.connection_for_write().get_transport_cls()
+    except (ValueError, KeyError):  # their text may quote the password
+        problem = "must look like amqp://user:password@host:5672/vhost, with the password percent-encoded."
+        raise Failure(f"{broker_setting()} {problem}", Exit.MISCONFIGURED) from None
+
+
+def broker_setting() -> str:
+    return "TASKHUB_BROKER_URL" if is_standalone() else "Celery's broker_url"
+
+
 def check_database() -> None:
+    from django.db import Error
     from django.db.migrations.recorder import MigrationRecorder
 
     from taskhub.store import db
 
     try:
         applied = MigrationRecorder(db.connection()).applied_migrations()
-    except db.UNAVAILABLE as error:
+    except Error as error:
         db.reconnect()
         raise _unreachable(error) from error
     # By their files' names: Django's own plan would import the migrations of every app.

@@ -37,6 +37,8 @@ def test_help_and_http_mode_load_neither_django_nor_celery(folder):
         ({}, {"TASKHUB_LEASE_SECONDS": "soon"}, "TASKHUB_LEASE_SECONDS='soon'"),
         ({}, {"TASKHUB_DATABASE_URL": "mariadb://u:hunter2@h/d"}, "TASKHUB_DATABASE_URL must look like"),
         ({}, {"TASKHUB_BROKER_URL": "rabbit://u:hunter2@h"}, "TASKHUB_BROKER_URL must look like"),
+        ({}, {"TASKHUB_BROKER_URL": "amqp://u:hunter2/@h"}, "percent-encoded"),
+        ({}, {"TASKHUB_DATABASE": "other"}, "taskhub.E001"),
         ({"MySQLdb.py": "raise ImportError"}, {"TASKHUB_DATABASE_URL": "mysql:///d"}, "pip install 'taskhub[mysql]'"),
         ({"tasks.py": "\nimport absent"}, {}, "tasks.py, line 2"),
         ({}, {"TASKHUB_MODULES": "absent"}, "Check TASKHUB_MODULES"),

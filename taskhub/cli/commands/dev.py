@@ -40,6 +40,7 @@ def command(port: int, flower_port: int | None, no_flower: bool, slots: int) -> 
             ports.append(_free(flower_port, "--flower-port") if flower_port else _flower_port(port))
         if len(set(ports)) < len(ports):
             raise Failure("--port and --flower-port must differ.", Exit.REFUSED)
+        project.check_broker_settings()
         project.load_types()
         migrate.migrate()
         _run(slots, *ports)
@@ -74,6 +75,9 @@ def _run(slots: int, port: int, flower_port: int | None = None) -> None:
             project.disconnect()
             _announce(given, port, flower_port)
             supervisor.run_until()
+    for killed in leases.live_workers():
+        if killed.name == name:
+            leases.end_worker(killed.id)  # so that the next start need not wait out its lease to rescue its tasks
 
 
 def _announce(given: "Access", port: int, flower_port: int | None) -> None:

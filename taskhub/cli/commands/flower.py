@@ -21,6 +21,7 @@ def command(options: tuple[str, ...]) -> None:
     (NAME:PASSWORD), Flower's OAuth options, or else one that it generates into the home folder.
     """
     project.setup()
+    project.check_broker_settings()
     project.load_types()
     watch(options)
 

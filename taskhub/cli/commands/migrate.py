@@ -12,6 +12,7 @@ def command() -> None:
 
 def migrate() -> None:
     project.setup()
+    project.check_project()
     from django.core.management import call_command
 
     from taskhub import conf

@@ -10,6 +10,7 @@ def command(bind: str) -> None:
     """Serve the API, the dashboard and the admin."""
     project.setup()
     project.load_types()
+    project.check_project()
     try:
         project.check_database()
     except Failure as failure:
