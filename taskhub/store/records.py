@@ -4,6 +4,7 @@ import re
 import traceback as tracebacks
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from types import TracebackType
 from typing import Any, NamedTuple
 
 from taskhub.errors import InvalidInput
@@ -103,6 +104,14 @@ class Success(NamedTuple):
     report: Report = Report()
 
 
+def _from_the_task(whole: TracebackType | None) -> TracebackType | None:
+    """Without the frames that led to the task's own code, unless there are no others."""
+    rest = whole
+    while rest and rest.tb_frame.f_globals.get("__name__", "").startswith(("taskhub.celery.", "celery.app.")):
+        rest = rest.tb_next
+    return rest or whole
+
+
 @dataclass(frozen=True)
 class Failure:
     cause: str  # exception, timeout, crash or cancelled
@@ -119,7 +128,7 @@ class Failure:
         except BaseException:
             message = "(its text cannot be read)"
         try:
-            trace = "".join(tracebacks.format_exception(error))
+            trace = "".join(tracebacks.format_exception(type(error), error, _from_the_task(error.__traceback__)))
         except BaseException:
             trace = ""
         name = payloads.storable(type(error).__name__, 200)
