@@ -26,7 +26,7 @@ class Current:
         return self._attempt.slot.cancelled(self.id)
 
     def progress(self, done: float, total: float | None = None, message: str | None = None, **more: Any) -> None:
-        """Report progress. It is cheap to call often, and is seen within a second, even from an atomic task."""
+        """Report progress. Cheap to call often, and seen within a second, unless an atomic task holds SQLite."""
         self._attempt.set_progress({"done": done, "total": total, "message": message, **more})
 
 

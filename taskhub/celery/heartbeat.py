@@ -8,11 +8,12 @@ from typing import Any
 from taskhub import conf
 from taskhub.celery.watcher import Loss, Watcher
 from taskhub.store import backlog, db, ids, leases, transitions
-from taskhub.store.records import Claim, Report
+from taskhub.store.records import Claim, Failure, Report, Retry
 
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.4
+_BYSTANDER = Failure("crash", "WorkerLostError", "Its process was killed to stop another task of its bundle.")
 
 
 class Heartbeat:
@@ -71,6 +72,10 @@ class Heartbeat:
         entry = loss.entry
         # In this order, a claim that was on its way when the process died is either shut out or seen.
         transitions.hand_back(entry.task_ids, entry.token)
+        if loss.failure.cause != "crash":  # killed on purpose, so it is known whose fault that was
+            mates = [task_id for task_id in entry.task_ids if task_id != entry.task_id]
+            for task_id in backlog.held(mates, entry.state.claim, "running"):
+                transitions.fail(task_id, entry.state.claim, _BYSTANDER, Retry(0, charged=False))
         transitions.interrupt(entry.task_ids, entry.state.claim, loss.failure, loss.may_rerun, entry.report())
         # The server may not yet have let go of the dead process's locks.
         return not backlog.held(entry.task_ids, entry.state.claim, "running")

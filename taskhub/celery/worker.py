@@ -113,7 +113,8 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
             self._needed_at = time.monotonic()
         elif time.monotonic() - self._needed_at > _GOODBYE_SECONDS:
             self.link.cut()  # Celery would wait for ever for a frozen or blocked broker to answer its goodbye
-        if not (self.link.stuck() and state.should_stop is None):
+        solo = any(entry.pid == os.getpid() for entry in self._watcher.busy)  # its tasks run in the event loop
+        if state.should_stop is not None or solo or not self.link.stuck():
             self._pulse.beat(self._problem())
 
     def _problem(self) -> str:

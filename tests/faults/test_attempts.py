@@ -8,7 +8,7 @@ import pytest
 from django.contrib.auth.models import Group
 
 from taskhub import clock
-from taskhub.celery import submissions
+from taskhub.celery import policy, submissions, types
 from taskhub.models import DeadLetter, Task
 from taskhub.models.messages import KeptMessage
 from taskhub.store import audit, tenants, transitions
@@ -31,6 +31,11 @@ def test_a_soft_limit_raises_in_the_task_and_a_hard_one_kills_it(system):
     polite, stubborn = submit("faults.limited", until="never"), submit("faults.limited", until="never", stubborn=True)
     assert {error(system.wait(task))["cause"] for task in (polite, stubborn)} == {"timeout"}
     assert error(system.wait(stubborn))["type"] == "TimeLimitExceeded"
+
+
+def test_a_type_without_a_limit_of_its_own_gets_an_hour():
+    rules = policy.decide(types.find("faults.work", public_only=False), None, None, None)
+    assert (rules.soft_limit, rules.hard_limit) == (3600, 3610)
 
 
 def test_a_task_that_ignores_its_timeout_is_retried_and_frees_its_tenants_slot(system, settings):
@@ -89,6 +94,8 @@ def test_bundle_mates_neither_wait_for_a_slow_task_nor_suffer_when_it_is_killed(
     assert {(row.status, row.retries) for row in map(system.wait, mates)} == {("succeeded", 0)}
     if type == "faults.work":
         assert {len(starts(system, task)) for task in mates} == {1}
+    errors = [run.error for task in mates for run in audit.attempts(system.wait(task)) if run.error]
+    assert {found["message"] for found in errors} <= {"Its process was killed to stop another task of its bundle."}
 
 
 @pytest.mark.parametrize("type", ["faults.work", "faults.repeatable"])

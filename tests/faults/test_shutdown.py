@@ -14,7 +14,6 @@ from tests.task_types.basic import echo
 
 def stopped(process):
     wait_for(lambda: not process.running, f"{process.log.name} to end", 90)
-    assert "Traceback" not in process.log.read_text()
 
 
 @pytest.mark.parametrize(
@@ -41,6 +40,7 @@ def test_a_stopping_worker_finishes_its_tasks_and_hands_back_the_rest(cluster, s
     assert {(row.status, row.attempts) for row in Task.objects.filter(id__in=running)} == {("succeeded", 1)}
     assert {(row.status, row.attempts) for row in Task.objects.filter(id__in=waiting)} == {("queued", 0)}
     assert not Worker.objects.exists()
+    assert "Traceback" not in worker.log.read_text()
     cluster.worker()
     assert {cluster.wait(task).attempts for task in waiting} == {1}
 
@@ -63,7 +63,7 @@ def test_a_cold_shutdown_has_its_tasks_rescued_without_waiting_for_the_lease(clu
     worker = cluster.run()
     started(cluster, task := submit(until="never"))
     os.kill(worker.pid, signal.SIGQUIT)
-    wait_for(lambda: not worker.running, "the worker to end")
+    stopped(worker)
     wait_for(lambda: cluster.story(task) == ["submitted", "started", "failed", "retrying"], "the rescue")
 
 
@@ -83,7 +83,7 @@ def test_processes_stop_while_the_broker_is_frozen(cluster, rabbitmq_server):
     for process in (dispatcher, worker):
         os.kill(process.pid, signal.SIGTERM)
     cluster.open_gate("end")
-    wait_for(lambda: not (dispatcher.running or worker.running), "both to end", 90)
+    stopped(dispatcher), stopped(worker)
     assert (cluster.wait(task).status, leases.live_leader(), leases.live_workers()) == ("succeeded", None, [])
 
 
