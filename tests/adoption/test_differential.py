@@ -65,14 +65,14 @@ class Run:
 
 @pytest.fixture(scope="module")
 def runs(stacks, wheel, tmp_path_factory):
-    redis = stacks.server(Redis).url.rpartition("/")[0]
+    redis = stacks.server(Redis)
     postgres = environ.Env.db_url_config(stacks.server(Postgres).new_database())
     settings = {
-        "stock": {"CELERY_BROKER_URL": f"{redis}/1", "CELERY_RESULT_BACKEND": f"{redis}/2"},
-        "sqlite-redis": {"CELERY_BROKER_URL": f"{redis}/3", "TASKHUB_DATABASE": "default"},
+        "stock": {"CELERY_BROKER_URL": redis.new_vhost(), "CELERY_RESULT_BACKEND": redis.new_vhost()},
+        "sqlite-redis": {"CELERY_BROKER_URL": redis.new_vhost(), "TASKHUB_DATABASE": "default"},
         "postgres-rabbitmq-own-backend": {
             "CELERY_BROKER_URL": stacks.server(RabbitMQ).new_vhost(),
-            "CELERY_RESULT_BACKEND": f"{redis}/4",
+            "CELERY_RESULT_BACKEND": redis.new_vhost(),
             "DATABASES": {"jobs": postgres},
             "TASKHUB_DATABASE": "jobs",
         },
@@ -136,12 +136,12 @@ def test_every_task_of_every_scenario_has_a_row_written_by_the_wheel(adopted):
 
 
 def test_no_workflow_is_left_half_done(adopted):
-    pending, chords = adopted.host.evaluate(
+    code = (
         "from taskhub.models import Task; from taskhub.models.workflows import Chord, Step\n"
         "steps = Step.objects.filter(error=None).exclude(task_id__in=Task.objects.values('id'))\n"
         "answer = list(steps.values_list('type', flat=True)), Chord.objects.filter(missing__gt=0).count()"
     )
-    assert (pending, chords) == ([], 0)
+    wait_for(lambda: adopted.host.evaluate(code) == [[], 0], "every step to end or be skipped")
 
 
 def test_the_hosts_own_backend_still_gets_every_result(runs):

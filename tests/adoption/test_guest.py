@@ -9,7 +9,6 @@ import pytest
 from tests.adoption.hosts import Host
 from tests.servers import Redis, wait_for
 
-DATABASES = iter(range(5, 16))  # of the shared Redis
 WAL = {"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}
 
 
@@ -18,7 +17,7 @@ def adopt(stacks, wheel, tmp_path):
     hosts = []
 
     def adopt(migrate=True, **settings):
-        broker = f"{stacks.server(Redis).url.rpartition('/')[0]}/{next(DATABASES)}" if migrate else "memory://"
+        broker = stacks.server(Redis).new_vhost() if migrate else "memory://"
         hosts.append(host := Host(tmp_path, wheel, **{"CELERY_BROKER_URL": broker, **settings}))
         if migrate:
             host.output("manage.py", "migrate")

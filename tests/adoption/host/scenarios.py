@@ -348,7 +348,8 @@ def random_scenario(seed):
     names = (f"n{number}" for number in range(1000))
     canvas = random_canvas(random.Random(seed), names, 3, 0.15 if seed % 4 == 3 else 0)
     result = (canvas | tasks.node.s(name="last")).delay()
-    until(lambda: result.ready() or any(parent.failed() for parent in result._parents()))
+    # On stock Celery, a failure deep inside may never reach the result.
+    until(lambda: result.ready() or any("failure" in line["what"] for line in journal.read(f"random_{seed}")))
     return result.result if result.successful() else "failed"
 
 

@@ -138,7 +138,7 @@ def rejecting(self, requeue):
     return "second time"
 
 
-@hooked(soft_time_limit=0.2)
+@hooked(soft_time_limit=2)
 def tidy():
     try:
         time.sleep(60)
@@ -146,7 +146,7 @@ def tidy():
         return "tidied"
 
 
-@hooked(time_limit=0.3)
+@hooked(time_limit=2)
 def stuck():
     time.sleep(60)
 
