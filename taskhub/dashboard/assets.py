@@ -8,6 +8,7 @@ from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
+from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.gzip import gzip_page
@@ -38,6 +39,7 @@ def modules() -> list[str]:
     return [name for name in _files() if name.endswith(".js") and name not in ("js/theme.js", "vendor/uplot.js")]
 
 
+@login_not_required  # the login page uses them
 @require_safe
 @gzip_page
 def serve(request: HttpRequest, version: str, name: str) -> HttpResponse:

@@ -19,7 +19,7 @@ from taskhub.dashboard import assets
 from taskhub.errors import InvalidInput
 
 
-def protect(response: HttpResponse, inline_script: str = "") -> HttpResponse:
+def _protected(response: HttpResponse, inline_script: str = "") -> HttpResponse:
     """Let the page load only this service's own files, and run no script written into it but the one given."""
     allowed = f" 'sha256-{b64encode(sha256(inline_script.encode()).digest()).decode()}'" if inline_script else ""
     response["Content-Security-Policy"] = (
@@ -39,7 +39,7 @@ def page(request: HttpRequest, task_id: str = "") -> HttpResponse:
         return redirect_to_login(request.get_full_path(), reverse("taskhub:login"))
     except (Forbidden, InvalidInput) as refusal:
         status = 403 if isinstance(refusal, Forbidden) else 404
-        return protect(render(request, "taskhub/refused.html", {"reason": str(refusal)}, status=status))
+        return _protected(render(request, "taskhub/refused.html", {"reason": str(refusal)}, status=status))
     session = {
         "root": reverse("taskhub:dashboard"),
         "user": caller.actor.partition(":")[2],
@@ -50,7 +50,7 @@ def page(request: HttpRequest, task_id: str = "") -> HttpResponse:
     }
     imports = json.dumps({"imports": {"preact": f"{assets.root()}vendor/preact.js"}})
     context = {"session": session, "imports": imports, "modules": assets.modules()}
-    return protect(render(request, "taskhub/dashboard.html", context), imports)
+    return _protected(render(request, "taskhub/dashboard.html", context), imports)
 
 
 def _admin() -> str | None:

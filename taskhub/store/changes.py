@@ -34,7 +34,7 @@ class Tail:
         tallies = db.query(
             f"SELECT id, tasks FROM taskhub_change WHERE id > %s ORDER BY id DESC LIMIT {_TALLIES}", (self._last,)
         )
-        task_ids, partial = defaultdict(list), set()
+        task_ids, partial = defaultdict[str, list[str]](list), set[str]()
         for _, text in reversed(tallies):
             for tenant, announced in payloads.load(text).items():
                 task_ids[tenant] += announced

@@ -13,7 +13,7 @@ from taskhub.api.stream.access import Access
 from taskhub.api.stream.poller import SKIPPED, News
 from taskhub.celery import submissions
 from taskhub.models import ApiKey, Membership, Task
-from taskhub.store import changes, counts, db, tally, tenants, transitions
+from taskhub.store import changes, controls, counts, db, tally, tenants, transitions
 from tests.harness.http import Client
 from tests.servers import wait_for
 
@@ -126,6 +126,12 @@ def test_without_a_dispatcher_the_stream_says_so_and_still_tells_of_tasks(databa
     assert stream.until("task", id=task)["waitingOn"]["reason"] == "no_dispatcher"
     transitions.cancel([task])
     stream.until("task", id=task, status="cancelled")
+    submit(owner.tenant, count=1200)
+    stream.until("summary", total=1201)
+    told = len(stream.of("skipped"))
+    controls.change("queue", "default", paused=True)  # news of another kind, to show that polls went by
+    wait_for(lambda: len(stream.of("system")) > 1, "word of the pause")
+    assert 0 < told == len(stream.of("skipped"))
 
 
 def test_many_streams_hold_no_connection_each_and_have_a_limit(stacks):

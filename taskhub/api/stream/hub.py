@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from functools import partial
 
 from taskhub.api import handover
 from taskhub.api.stream.access import Access
@@ -13,9 +14,10 @@ from taskhub.store import db
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
-_LONGEST_POLL_SECONDS = 5
+_LONGEST_POLL_SECONDS = 10
 _WRITE_SECONDS = 0.0003  # what a write to one stream is taken to cost
-_REST = 5  # after each poll, this many times what it cost: under load, streams slow down and submits do not
+# The rest after a poll, as a multiple of its work and of its whole time: under load, streams slow and submits do not.
+_REST_PER_WORK, _REST_PER_TIME = 5, 1.5
 _KEEPALIVE_SECONDS = 15
 _UNSENT_BYTES = 256 * 1024
 _KEEPALIVE = b": still here\n\n"
@@ -49,6 +51,11 @@ class _Stream:
     def end(self) -> None:
         self.over = True
         self.woken.set()
+
+
+def _timed(poll: Callable[[], News]) -> tuple[News, float]:
+    started = time.thread_time()
+    return poll(), time.thread_time() - started
 
 
 class Hub:
@@ -85,10 +92,11 @@ class Hub:
                 starting = {stream.audience for stream in streams if stream.fed_at is None}
                 held = {stream.access for stream in streams}
                 started = time.monotonic()
-                news = await handover.in_thread(poller.poll, sizes, starting, held)
+                news, work = await handover.in_thread(_timed, partial(poller.poll, sizes, starting, held))
                 now = time.monotonic()
-                cost = now - started + _WRITE_SECONDS * sum(stream.feed(news, now) for stream in streams)
-                await asyncio.sleep(min(_LONGEST_POLL_SECONDS, max(_POLL_SECONDS, _REST * cost)))
+                work += _WRITE_SECONDS * sum(stream.feed(news, now) for stream in streams)
+                rest = max(_POLL_SECONDS, _REST_PER_WORK * work, _REST_PER_TIME * (now - started))
+                await asyncio.sleep(min(rest, _LONGEST_POLL_SECONDS))
         except Exception as error:
             # Neither news nor revocations can be read. Clients connect again, and are then told what is wrong.
             log.warning("Ending the streams: %r", error, exc_info=not isinstance(error, db.UNAVAILABLE))

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from taskhub.api import formats, present
 from taskhub.api.stream.access import Access, Guard
-from taskhub.models import Control, Task, Tenant, Worker
-from taskhub.store import changes, counts, db, health
+from taskhub.models import Task, Worker
+from taskhub.store import changes, counts, db, health, limits
 
 Audience = str | None  # a tenant, or None for operators who watch them all
 
@@ -58,13 +58,16 @@ class Poller:
                 self._summaries[audience] = present.summary(audience)
             summary = self._summaries[audience]
             told = event("summary", summary)
-            partial = changed.overflowed or (audience in changed.partial if audience else changed.partial)
+            recounted = not before or summary["counts"] != before["counts"]
+            unnamed = (
+                before and recounted and (changed.overflowed or not task_ids or summary["total"] < before["total"])
+            )
             parts = [events.get(task_id, b"") for task_id in task_ids[-room:]]
-            if partial or len(task_ids) > room or (before and summary["total"] < before["total"]):
+            if unnamed or len(task_ids) > room or (audience in changed.partial if audience else changed.partial):
                 parts.append(SKIPPED)
             if self._system != system:
                 parts.append(self._system)
-            if not before or summary["counts"] != before["counts"]:
+            if recounted:
                 parts.append(told)
             news.changes[audience], news.present[audience] = b"".join(parts), self._system + told
         return news
@@ -93,10 +96,6 @@ def _latest(changed: changes.Changes, audience: Audience) -> list[str]:
 
 def _system() -> bytes:
     report: Mapping[str, Any] = health.report()
-    settings = (
-        list(Worker.objects.order_by("id").values_list("id", "slots", "processes", "consuming")),
-        list(Control.objects.order_by("id").values_list()),
-        list(Tenant.objects.order_by("name").values_list()),
-    )
+    settings = (limits.revision(), *Worker.objects.order_by("id").values_list("id", "slots", "processes", "consuming"))
     facts = {name: report[name] for name in ("status", "problems", "dispatcher", "broker", "workers")}
     return event("system", {**facts, "revision": blake2b(repr(settings).encode(), digest_size=6).hexdigest()})

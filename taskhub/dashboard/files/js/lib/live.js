@@ -18,6 +18,7 @@ export const news = new Cell(null);
 
 export const refresh = () => news.set({ anything: true });
 
+const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
 let catchingUp;
 
 const HANDLERS = {
@@ -69,8 +70,7 @@ async function keepListening(stop) {
     if (stop.aborted) return;
     failures = connection.value.state === "live" ? 0 : failures + 1;
     connection.set(failures ? { state: "lost", error } : { state: "connecting" });
-    const pause = Math.min(LONGEST_RETRY_MS, 400 * 2 ** failures) * (0.5 + Math.random() / 2);
-    await new Promise((resume) => setTimeout(resume, pause));
+    await sleep(Math.min(LONGEST_RETRY_MS, 400 * 2 ** failures) * (0.5 + Math.random() / 2));
   }
 }
 
@@ -121,7 +121,10 @@ export function useResource(path, { stale = () => false, restMs = 1000, ...optio
           if (error.status === 404) data = undefined;
         }
         if (!gone.signal.aborted) setState({ key, data, error });
-        await new Promise((resume) => setTimeout(resume, restMs));
+        // Without the stream, its return brings the next try.
+        const passing = error && (error.status === 0 || error.status === 429 || error.status >= 500);
+        again ||= passing && connection.value.state === "live";
+        await sleep(passing ? LONGEST_RETRY_MS / 2 : restMs);
       }
       busy = false;
     }

@@ -34,7 +34,8 @@ function Jobs() {
     <//>`);
 }
 
-function Members({ group, cursor, query }) {
+function Members({ group, query }) {
+  const { cursor } = query;
   const { data, error } = useResource("dlq", { query: { group: group.group, cursor, limit: 20 }, stale: deathsChanged });
   if (!data) return html`<${Pending} error=${error} />`;
   const columns = [
@@ -47,7 +48,7 @@ function Members({ group, cursor, query }) {
       <${Action} kind="compact" icon="rotate-ccw" run=${() => post(`dlq/${encodeURIComponent(task.id)}/replay`).then(() => "Replaying 1 task.")}>Replay<//>`],
   ];
   return html`
-    ${group.traceback && html`<div class="body"><pre tabindex="0">${group.traceback}</pre></div>`}
+    ${group.traceback && html`<div class="body"><pre class="lines" tabindex="0">${group.traceback}</pre></div>`}
     <${Table} columns=${columns} rows=${data.results} id=${(task) => task.id} linked />
     ${(data.next || cursor) && html`
       <footer>
@@ -73,7 +74,7 @@ function Group({ group, query }) {
           <${Action} kind="compact danger" icon="trash" label="Delete" run=${() => order("purge", filters)} />
         </div>
       </div>
-      ${open && html`<${Members} group=${group} cursor=${query.cursor} query=${query} />`}
+      ${open && html`<${Members} group=${group} query=${query} />`}
     </section>`;
 }
 

@@ -37,7 +37,7 @@ function Usage({ name }) {
       <${Gauge} title="Running" used=${usage.running} most=${tenant.concurrency}>At the limit, further tasks wait for their turn.<//>
       <${Gauge} title="Waiting" used=${usage.waiting} most=${tenant.backlog}>At the limit, submits over HTTP are refused.<//>
       <${Gauge} title="Submits" used=${usage.submitted} most=${rate && parseInt(rate)} shown=${rate}>
-        Those over HTTP.${ends && html` The count starts again <${When} at=${ends} />.`}
+        Counts the submits over HTTP.${ends && html` It starts again <${When} at=${ends} />.`}
       <//>
       <${Gauge} title="Starts" used=${null} most=${null} shown=${tenant.startRate}>How fast tasks are handed to workers.<//>
     </div>`;

@@ -88,8 +88,9 @@ function Form({ types, like, query }) {
           <div class="body stack">
             ${raw && html`<${Field} label="Keyword arguments" note="a JSON object" problem=${problem("payload")} control=${(ties) => html`
               <textarea ...${ties} class="mono tall" spellcheck=${false} value=${payload.payload} onInput=${(event) => setPayload({ payload: event.target.value })} />`} />`}
-            ${fields.map((parameter, _, __, name = `payload.${parameter.name}`) => html`
-              <${Parameter} key="${type.name} ${name}" parameter=${parameter} text=${payload[name]} problem=${problem(name)} change=${(text) => setPayload({ ...payload, [name]: text })} />`)}
+            ${fields.map((parameter) => html`
+              <${Parameter} key="${type.name} ${parameter.field}" parameter=${parameter} text=${payload[parameter.field]}
+                problem=${problem(parameter.field)} change=${(text) => setPayload({ ...payload, [parameter.field]: text })} />`)}
             ${!raw && !fields.length && html`<p class="muted">This type takes no named arguments.</p>`}
           </div>
         <//>

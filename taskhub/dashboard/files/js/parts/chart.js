@@ -36,11 +36,12 @@ function options(box, series, tick, whole, point) {
         values: (_, values) => values.map((value) => (value ? tick(value) : "0")),
       },
     ],
-    series: [{}, ...series.map(({ filled }, i) => ({
-      stroke: colours[i], width: 1.75, fill: filled ? fade(colours[i]) : undefined, paths: uPlot.paths.spline(),
+    series: [{}, ...series.flatMap(({ filled }, i) => {
       // A value between two gaps has no line to show it.
-      points: { show: false, size: 5, fill: colours[i], filter: (plot, s) => lonely(plot.data[s]) },
-    }))],
+      const points = { show: false, size: 5, fill: colours[i], filter: (plot, s) => lonely(plot.data[s]) };
+      const line = { stroke: colours[i], width: 1.75, points };
+      return [{ ...line, fill: filled ? fade(colours[i]) : undefined, paths: uPlot.paths.spline() }, { ...line, dash: [2, 4] }];
+    })],
     hooks: { setCursor: [(plot) => point(plot.cursor.idx)] },
   };
 }
@@ -51,7 +52,10 @@ const lonely = (values) => [...values.keys()].filter((i) => values[i] != null &&
 export function Chart({ title, unit, times, series, format, tick = format, whole, empty }) {
   const box = useRef(), plot = useRef();
   const [index, setIndex] = useState(null);
-  const data = [times, ...series.map((each) => each.values)];
+  // The minute under way is dotted, or it would look like a slump.
+  const lines = (values) => [values.with(-1, null), values.map((value, i) => (i < values.length - 2 ? null : value))];
+  const blank = ({ values }) => values.every((value) => (whole ? !value : value === null));
+  const data = [times, ...series.flatMap((each) => lines(blank(each) ? each.values.map(() => null) : each.values))];
   useLayoutEffect(() => {
     const made = (plot.current = new uPlot(options(box.current, series, tick, whole, setIndex), data, box.current));
     const observer = new ResizeObserver(([{ contentRect }]) => made.setSize({ width: contentRect.width, height: HEIGHT }));
@@ -68,7 +72,7 @@ export function Chart({ title, unit, times, series, format, tick = format, whole
       })}</ul>
       <div class="plot">
         <div ref=${box} role="img" aria-label="${title}, ${unit}" />
-        ${series.every((each) => each.values.every((value) => whole ? !value : value == null)) && html`<p>${empty}</p>`}
+        ${series.every(blank) && html`<p>${empty}</p>`}
       </div>
     <//>`;
 }

@@ -17,6 +17,7 @@ export function parameters(schema) {
     const loose = forms.some((form) => form.type === "string" || !form.type);
     return {
       name, choices, loose,
+      field: `payload.${name}`, // as the API names it in an error
       kind: choices ? "choice" : numeric ? "number" : only.type === "string" ? "text" : "json",
       untyped: forms.some((form) => form.type !== "string" && !["array", "object"].includes(form.type)),
       required: schema.required?.includes(name),
@@ -67,7 +68,7 @@ export const toText = ({ kind }, value) =>
 export function Parameter({ parameter, text = "", change, problem }) {
   const { name, kind, choices, required, described, help, fallback } = parameter;
   const placeholder = fallback == null ? "" : toText(parameter, fallback);
-  const common = { value: text, name: `payload.${name}`, "aria-required": required, onInput: (event) => change(event.target.value) };
+  const common = { value: text, "aria-required": required, onInput: (event) => change(event.target.value) };
   const control = (ties) => {
     if (kind === "number") return html`<input ...${ties} ...${common} placeholder=${placeholder} autocomplete="off" />`;
     if (kind !== "choice") {

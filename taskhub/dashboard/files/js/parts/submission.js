@@ -23,7 +23,7 @@ function fits(type, payload) {
 /** The form's texts for a payload: one for each parameter if it fits them, else the whole as `payload`. */
 export function payloadTexts(type, payload) {
   if (!fits(type, payload)) return { payload: pretty(payload) };
-  return Object.fromEntries(parameters(type.schema).map((each) => [`payload.${each.name}`, toText(each, payload[each.name])]));
+  return Object.fromEntries(parameters(type.schema).map((each) => [each.field, toText(each, payload[each.name])]));
 }
 
 /** Secret arguments come masked, and the mask must not be submitted in their place. */
@@ -52,7 +52,7 @@ const required = (convert) => (text) => {
 
 function readPayload(type, texts, read) {
   if ("payload" in texts) return read("payload", optional(toJson));
-  return Object.fromEntries(parameters(type.schema).map((each) => [each.name, read(`payload.${each.name}`, (text) => toValue(each, text))]));
+  return Object.fromEntries(parameters(type.schema).map((each) => [each.name, read(each.field, (text) => toValue(each, text))]));
 }
 
 export const payloadOf = (type, texts) => reading(texts, (read) => readPayload(type, texts, read));

@@ -16,7 +16,7 @@ function describe({ event, attempt, worker, actor, detail }, run) {
   return [sentence(event), [actor && `by ${actor}`, ...more].filter(Boolean).join(" · ")];
 }
 
-const Text = ({ title, text, open }) => text && html`<details open=${open}><summary>${title}</summary><pre tabindex="0">${text}</pre></details>`;
+const Text = ({ title, text, open }) => text && html`<details open=${open}><summary>${title}</summary><pre class=${title === "Traceback" ? "lines" : null} tabindex="0">${text}</pre></details>`;
 
 export function Timeline({ events, attempts }) {
   const runs = new Map(attempts.map((run) => [run.number, run]));
