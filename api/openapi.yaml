@@ -5957,7 +5957,7 @@ components:
           description: A `pending` step has no task yet. A `skipped` one has none
             because of an earlier step's `error`.
         stage:
-          description: Counted from 0. A step comes after steps of lower stages only.
+          description: How many steps lead up to it.
           type: integer
         error:
           anyOf:
