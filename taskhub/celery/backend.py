@@ -10,7 +10,7 @@ from celery.exceptions import TaskRevokedError
 from celery.result import result_from_tuple
 
 from taskhub import conf
-from taskhub.celery import batches, codecs, control, results
+from taskhub.celery import batches, codecs, results
 from taskhub.celery.context import running
 from taskhub.celery.install import keeps_results
 from taskhub.celery.polling import Polling
@@ -79,10 +79,6 @@ class RowBackend(Polling, BaseBackend):  # type: ignore[misc]
         with attempt.next_batch(foreseen=True).open() as batch:
             self._call_task_errbacks(request, error, traceback)
         db.persistently(batch.store)
-
-    def mark_as_revoked(self, task_id: str, reason: str = "", *args: Any, **options: Any) -> None:
-        """A worker calls this for the `revoke` broadcast of a client without taskhub, such as a plain Flower."""
-        control.revoke([task_id], terminate=False)
 
     def store_result(
         self, task_id: str, result: Any, state: str, traceback: Any = None, request: Any = None, **options: Any

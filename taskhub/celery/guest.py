@@ -1,4 +1,4 @@
-"""What a host's plain `celery worker` needs: to be told what is amiss, and log lines that name their task."""
+"""What a host's plain `celery worker` needs: warnings, log lines that name their task, and Flower's revoke."""
 
 import logging
 import threading
@@ -7,11 +7,13 @@ from typing import Any
 from celery import bootsteps
 from celery.app.defaults import DEFAULT_PROCESS_LOG_FMT, DEFAULT_TASK_LOG_FMT
 from celery.concurrency import prefork
+from celery.utils.functional import maybe_list
 from celery.utils.log import ColorFormatter
 from celery.worker import state
+from celery.worker.control import control_command
 
 from taskhub import conf
-from taskhub.celery import types
+from taskhub.celery import control, types
 from taskhub.celery.forksafe import DatabaseGuard
 from taskhub.celery.logs import TaskFilter
 from taskhub.celery.worker import Supervision
@@ -56,6 +58,23 @@ class Manners(bootsteps.StartStopStep):  # type: ignore[misc]
         while not self._stopping.wait(pause) and state.should_stop is None:
             database.run(_look_for_dispatcher)
             pause = _LOOK_SECONDS
+
+
+@control_command(variadic="task_id", signature="[id ...]")  # type: ignore[untyped-decorator]
+def revoke(_worker: Any, task_id: Any, terminate: bool = False, **_: Any) -> dict[str, str]:
+    """Cancel tasks by id. The broadcast comes from `celery control`, or a client without taskhub such as Flower."""
+    task_ids = [str(each) for each in maybe_list(task_id) or ()]
+    try:
+        control.revoke(task_ids, terminate)
+    finally:
+        db.reconnect()  # this is the thread that forks
+    return {"ok": f"tasks {task_ids} revoked"}
+
+
+@control_command(variadic="task_id", args=[("signal", str)], signature="<signal> [id ...]")  # type: ignore[untyped-decorator]
+def terminate(worker: Any, signal: str, task_id: Any, **_: Any) -> Any:
+    """Cancel tasks by id, running ones too."""
+    return revoke(worker, task_id, terminate=True)
 
 
 def _look_for_dispatcher() -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from celery.worker import request, state
 
-from taskhub.celery import control
 from taskhub.celery.runner import Unsuccessful
 
 log = logging.getLogger(__name__)
@@ -27,10 +26,6 @@ class Request(request.Request):  # type: ignore[misc]
             log.error("The message for %s[%s] ended abruptly: %s", self.name, self.id, exc_info.traceback.strip())
             exc_info = Unsuccessful("task-failed", repr(exc_info.exception), exc_info.traceback)
         self.send_event(exc_info.event, exception=exc_info.exception, traceback=exc_info.traceback)
-
-    def terminate(self, pool: Any, signal: Any = None) -> None:
-        """The broadcast of a client without taskhub, such as a plain Flower."""
-        control.revoke(self.args[0], terminate=True)
 
     def cancel(self, pool: Any, signal_: Any = None, emit_retry: bool = True) -> None:
         """Celery's cold shutdown. A busy child ignores SIGTERM."""

@@ -169,15 +169,15 @@ def test_a_result_takes_its_meta_from_the_backend(app):
     assert (result.get(), result.children[0].id) == (1, "child")
 
 
-def test_a_revoke_broadcast_reaches_the_backend(app, monkeypatch):
-    revoked = []
-    monkeypatch.setattr(state, "revoked", set())
-    app.backend.get_state, app.backend.mark_as_revoked = (
-        lambda _: "PENDING",
-        lambda task_id, **_: revoked.append(task_id),
-    )
-    control.revoke(SimpleNamespace(app=app), "id")
-    assert revoked == ["id"]
+def test_a_control_command_replaces_the_one_with_its_name(monkeypatch):
+    def revoke(state, task_id):
+        pass
+
+    assert {"revoke", "terminate"} <= control.Panel.data.keys()
+    monkeypatch.setitem(control.Panel.data, "revoke", None)
+    monkeypatch.setitem(control.Panel.meta, "revoke", None)
+    control.control_command(variadic="task_id")(revoke)
+    assert control.Panel.data["revoke"] is revoke
 
 
 def test_a_delayed_routing_key_ends_with_the_real_one():
@@ -199,7 +199,7 @@ def test_the_default_log_format_can_be_recognised():
 @pytest.mark.parametrize(
     ("owner", "names"),
     [
-        (request.Request, "on_failure revoked cancel terminate acknowledge send_event request_dict worker_pid args"),
+        (request.Request, "on_failure revoked cancel acknowledge send_event request_dict worker_pid args"),
         (autoscale.Autoscaler, "_maybe_scale _grow _shrink qty processes"),
         (Consumer, "ensure_connected"),
         (TaskPool, "terminate_job num_processes _pool"),
