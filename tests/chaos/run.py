@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.test import override_settings
 
 from taskhub.models import FINISHED, Attempt, Outbox, Task
-from taskhub.store import db, tenants
+from taskhub.store import counts, db, tenants
 from tests.chaos import checks, faults, load
 from tests.chaos.faults import Fleet, briefly
 from tests.task_types.basic import mark
@@ -52,6 +52,7 @@ def run(cluster, database, broker, seed, tasks, plan, fence=True, say=print):
     started = time.monotonic()
     for number, fault in enumerate(plan):
         gate, share = f"fault-{number}", kinds[number :: len(plan)]
+        _catch_up(backlog=max(500, len(share)))
         running = _hold(cluster, client, gate, atomic=database is not None)
         # Most comes as a burst that the fault strikes in the middle of; the rest keeps coming while it lasts.
         client.submit(share[len(share) // 4 :])
@@ -67,6 +68,11 @@ def run(cluster, database, broker, seed, tasks, plan, fence=True, say=print):
     figures = _figures(client.accepted, cluster)
     violations["process did not recover"] = list(_unrecovered(fleet))
     return Outcome(violations, figures)
+
+
+def _catch_up(backlog):
+    """On a slow machine, the faults would otherwise be over before most of the load had run."""
+    briefly(lambda: counts.by_status()["queued"] <= backlog, _SETTLE_SECONDS)
 
 
 def _hold(cluster, client, gate, atomic):

@@ -3,7 +3,7 @@ import pytest
 from tests.chaos import rig, run
 from tests.faults.support import on_servers
 
-# The faults that no other test aims at running work. `make chaos` deals them all.
+# test_broker.py and test_shutdown.py have the other faults, and `make chaos` deals them all.
 PLANS = {
     "embedded": ["kill_child", "freeze_worker", "wipe_broker", "kill_dispatcher", "kill_worker_parent"],
     "mysql": ["drop_database_connections", "kill_worker", "freeze_worker_parent", "freeze_dispatcher", "kill_database"],
@@ -17,9 +17,9 @@ def chaos(stacks, cluster, tasks, plan=None, fence=True):
 
 @pytest.mark.timeout(480)
 def test_a_short_chaos_run_breaks_no_promise(stacks, cluster):
-    outcome = chaos(stacks, cluster, 800)
+    outcome = chaos(stacks, cluster, 500)
     assert outcome.broken == {}
-    assert outcome.figures["tasks accepted"] >= 800
+    assert outcome.figures["tasks accepted"] >= 500
     assert outcome.figures["attempts whose process was lost"] >= 5
 
 

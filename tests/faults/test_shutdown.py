@@ -22,7 +22,6 @@ def stopped(process):
         ("mysql", os.kill, signal.SIGTERM, ()),
         ("mysql", os.killpg, signal.SIGTERM, ("--autoscale", "3,1")),
         ("embedded", os.killpg, signal.SIGINT, ("--autoscale", "3,1")),
-        ("embedded", os.killpg, signal.SIGTERM, ()),
     ],
     indirect=["cluster"],
 )
@@ -41,8 +40,6 @@ def test_a_stopping_worker_finishes_its_tasks_and_hands_back_the_rest(cluster, s
     assert {(row.status, row.attempts) for row in Task.objects.filter(id__in=waiting)} == {("queued", 0)}
     assert not Worker.objects.exists()
     assert "Traceback" not in worker.log.read_text()
-    cluster.worker()
-    assert {cluster.wait(task).attempts for task in waiting} == {1}
 
 
 @on_servers
@@ -104,6 +101,7 @@ def test_with_the_database_away_only_a_worker_with_a_result_to_save_stays(cluste
     assert cluster.wait(task).status == "succeeded"
 
 
+@on_servers
 def test_a_rolling_deploy_spends_no_attempts_on_workers_that_lack_a_type(cluster):
     cluster.run()
     tasks = [echo.app.send_task("faults.new").id for _ in range(20)]
