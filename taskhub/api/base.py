@@ -89,8 +89,10 @@ class View(APIView):
     def task(self, task_id: str, *with_columns: str) -> Task:
         """One of the caller's tasks, or a 404. Its payload and result are read at once only if named."""
         large = {"payload", "body", "result", "result_body"}.difference(with_columns)
-        for task in self.caller.scope(Task.objects.filter(id=task_id)).defer(*large):
-            return task
+        # By primary key alone: given the tenant too, a server may walk that tenant's whole history.
+        for task in Task.objects.filter(id=task_id).defer(*large):
+            if self.caller.tenant in (None, task.tenant):
+                return task
         raise errors.NotFound(f"There is no task {task_id[:80]!r}.")
 
     def handle_exception(self, exc: Exception) -> Response:

@@ -1,7 +1,9 @@
 """Who is calling, and for which tenant."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -12,11 +14,14 @@ from rest_framework.request import Request
 
 from taskhub.api import throttles
 from taskhub.api.errors import Forbidden, Unauthenticated
+from taskhub.api.handover import NativeRequest
 from taskhub.api.local import LocalRequest
 from taskhub.models import DEFAULT_TENANT, ApiKey, Membership
 from taskhub.store import tenants
 
 _Row = TypeVar("_Row", bound=Model)
+
+_SLOT_SECONDS = 0.05
 
 USERS = (ApiKey.Role.TENANT, ApiKey.Role.OPERATOR)
 
@@ -62,11 +67,25 @@ def identify(request: HttpRequest, roles: Sequence[str] = USERS) -> Caller:
 
 
 def _by_key(request: HttpRequest, secret: str) -> Caller:
-    key = tenants.find_key(secret)
+    if isinstance(request, NativeRequest):
+        key = _key_in_slot(secret, time.monotonic() // _SLOT_SECONDS)
+    else:
+        key = tenants.find_key(secret)
     if key is None:
         throttles.count_bad_key(request)
         raise Unauthenticated("This API key is unknown, revoked or expired.")
     return Caller(key.role, f"key:{key.prefix}", key.tenant, key)
+
+
+@lru_cache(maxsize=256)
+def _key_in_slot(secret: str, _slot: float) -> tenants.Key | None:
+    """Reading the key would be one of a submit's two statements, so one reading serves a process for a moment."""
+    return tenants.find_key(secret)
+
+
+def await_every_process() -> None:
+    """Call after changing a key or a tenant's limits: once it returns, no process goes by the old ones."""
+    time.sleep(_SLOT_SECONDS)
 
 
 def _by_login(request: HttpRequest) -> Caller:

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from taskhub import clock
 from taskhub.api import paging
 from taskhub.api.base import View, answers, route
+from taskhub.api.callers import await_every_process
 from taskhub.api.errors import Forbidden, NotFound
 from taskhub.api.inputs import Input, Shape, parameters
 from taskhub.celery.submissions import Number
@@ -111,6 +112,7 @@ class OneKey(_KeyView):
     def delete(self, request: Request, prefix: str) -> Response:
         key = self.key(prefix)
         tenants.revoke_key(key)
+        await_every_process()
         return Response(_shown(key))
 
 
@@ -124,7 +126,9 @@ class Rotate(_KeyView):
         key = self.key(prefix)
         if self.caller.key and self.caller.key.prefix != key.prefix:
             self.refuse_tenant_keys("rotate another key")
-        return _created(tenants.rotate_key(key, self.body(Rotation).grace_seconds))
+        successor = tenants.rotate_key(key, self.body(Rotation).grace_seconds)
+        await_every_process()
+        return _created(successor)
 
 
 urlpatterns = [

@@ -1,4 +1,4 @@
-"""Accepting tasks. This is the hot path: a plain submit costs one read, for the key, and one insert."""
+"""Accepting tasks. This is the hot path: a plain submit costs one insert, and now and then a read of its key."""
 
 import time
 from collections.abc import Sequence

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from taskhub import clock
 from taskhub.api import paging, throttles
 from taskhub.api.base import OPERATORS, View, answers, route
+from taskhub.api.callers import await_every_process
 from taskhub.api.controls import Ceiling, Limits, RateText
 from taskhub.api.errors import NotFound
 from taskhub.api.inputs import Input, Shape, parameters
@@ -112,7 +113,9 @@ class OneTenant(View):
         """Change the limits that are given; null removes one. For operators."""
         tenant = _visible(self, name)
         self.require_operator()
-        return Response(_detail(tenants.update(tenant.name, **self.body(TenantLimits).model_dump(exclude_unset=True))))
+        tenant = tenants.update(tenant.name, **self.body(TenantLimits).model_dump(exclude_unset=True))
+        await_every_process()
+        return Response(_detail(tenant))
 
 
 class Pause(View):

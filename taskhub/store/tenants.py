@@ -86,7 +86,6 @@ class Key(NamedTuple):
 
 
 def find_key(key: str) -> Key | None:
-    """Read anew for each request, so that a revoked key and a changed limit count at once."""
     rows = db.query(
         "SELECT k.prefix, k.role, t.name, t.rate, t.backlog FROM taskhub_apikey k "
         "LEFT JOIN taskhub_tenant t ON t.name = k.tenant_id "

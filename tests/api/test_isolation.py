@@ -108,6 +108,7 @@ def test_another_tenant_gets_nothing(victim, login, pose, settings):
         for secret in (SECRET, *names[:4]):
             assert secret.encode() not in text or secret in path, what  # an error may quote what was asked for
     assert holdings(owner.tenant) == before
+    assert client.get("/api/results", ids=",".join(names[:2])).json()["results"] == []
     assert client.get("/api/summary").json()["total"] == 0
     assert client.get("/api/tasks", idempotencyKey="shared").json()["results"] == []
 

@@ -80,6 +80,14 @@ def test_of_200_simultaneous_submits_over_four_processes_exactly_50_are_accepted
     assert Task.objects.filter(tenant="limited").count() == 50
 
 
+def test_a_revocation_holds_in_every_process_once_it_is_answered(owner):
+    for _ in range(3):
+        busy = Client.of_tenant("acme").at(owner.url)
+        assert set(together(8, 16, lambda _, busy=busy: busy.get("/api/me").status_code)) == {200}
+        owner.delete(f"/api/keys/{busy.key[:11]}")
+        assert set(together(8, 8, lambda _, busy=busy: busy.get("/api/me").status_code)) == {401}
+
+
 def test_simultaneous_submits_fill_a_backlog_exactly(owner):
     limited = Client.of_tenant("narrow", backlog=7).at(owner.url)
     answers = together(20, 40, lambda _: limited.post("/api/tasks", {"type": "echo", "delay": 9999}))
