@@ -88,7 +88,8 @@ def test_a_flood_is_coalesced_and_its_counts_come_out_exact(system, service):
     submit(busy.tenant, count=1500, delay=3600)
     stream.until("summary", total=1500)
     stream.until("skipped")
-    assert 0 < len(stream.of("task")) < 1500
+    stream.until("task")
+    assert len(stream.of("task")) < 1500
 
 
 def test_a_deletion_is_told_though_it_leaves_no_row(system, service):
@@ -109,7 +110,7 @@ def test_a_stream_ends_with_its_key_or_login_and_no_other_does(system, service, 
     )
     ending = [Listener(service, caller) for caller in (revoked, leaving, removed)]
     lasting = [Listener(service, caller) for caller in (owner, staying)]
-    tenants.revoke_key(tenants.key_named(revoked.key))
+    tenants.revoke_key(ApiKey.objects.get(digest=tenants.key_digest(revoked.key)))
     Session.objects.filter(pk=leaving.django.session.session_key).delete()
     Membership.objects.filter(tenant="removed").update(tenant="default")
     for stream in ending:
@@ -128,10 +129,14 @@ def test_without_a_dispatcher_the_stream_says_so_and_still_tells_of_tasks(databa
     stream.until("task", id=task, status="cancelled")
     submit(owner.tenant, count=1200)
     stream.until("summary", total=1201)
-    told = len(stream.of("skipped"))
-    controls.change("queue", "default", paused=True)  # news of another kind, to show that polls went by
-    wait_for(lambda: len(stream.of("system")) > 1, "word of the pause")
-    assert 0 < told == len(stream.of("skipped"))
+
+    def skipped_after_another_poll(paused):
+        heard = len(stream.of("system"))
+        controls.change("queue", "default", paused=paused)
+        wait_for(lambda: len(stream.of("system")) > heard, "word of the change")
+        return len(stream.of("skipped"))
+
+    assert 0 < skipped_after_another_poll(True) == skipped_after_another_poll(False)
 
 
 def test_many_streams_hold_no_connection_each_and_have_a_limit(stacks):
