@@ -62,14 +62,17 @@ def grow_chord(chord: str, members: int) -> None:
 
 def arrive(chord: str, ending: Ending) -> list[Ending] | None:
     """Count a member in. The last one gets the endings of all, in order. The chord's lock makes it the only one."""
-    found = db.query("SELECT missing FROM taskhub_chord WHERE id = %s {lock}", (chord,))
-    marks = ", ".join(["%s"] * (1 + len(ending)))
-    columns = ", ".join(Ending._fields)
-    if not found or db.query("SELECT 1 FROM taskhub_part WHERE chord = %s AND task_id = %s", (chord, ending.task_id)):
+    awaited = db.query(
+        "SELECT 1 FROM taskhub_chord WHERE id = %s "
+        "AND NOT EXISTS (SELECT 1 FROM taskhub_part WHERE chord = %s AND task_id = %s)",
+        (chord, chord, ending.task_id),
+    )
+    if not awaited:
         return None
-    db.execute(f"INSERT INTO taskhub_part (chord, {columns}) VALUES ({marks})", (chord, *ending))
-    grow_chord(chord, -1)
-    if found[0][0] != 1:
+    columns = ", ".join(Ending._fields)
+    db.insert("taskhub_part", f"chord, {columns}", [(chord, *ending)])
+    grow_chord(chord, -1)  # last, since every member waits for this row's lock
+    if not db.query("SELECT 1 FROM taskhub_chord WHERE id = %s AND missing = 0", (chord,)):
         return None
     rows = db.query(f"SELECT {columns} FROM taskhub_part WHERE chord = %s", (chord,))
     return sorted(map(Ending._make, rows), key=lambda each: (each.position, each.task_id))
