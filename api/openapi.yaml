@@ -3282,6 +3282,7 @@ components:
           enum:
           - running
           - succeeded
+          - replaced
           - failed
           type: string
         startedAt:

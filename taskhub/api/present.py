@@ -29,7 +29,7 @@ def brief(task: Task, waiting: Any) -> dict[str, Any]:
         "queue": task.queue,
         "status": task.status,
         "priority": task.priority,
-        "error": error(task.error),
+        "error": payloads.shown_error(task.error),
         "attempts": task.attempts,
         "maxRetries": task.max_retries,
         "progress": payloads.load(task.progress),
@@ -45,14 +45,8 @@ def brief(task: Task, waiting: Any) -> dict[str, Any]:
     }
 
 
-def error(stored: str | None) -> dict[str, str] | None:
-    """Only the summary: the rest is for raising the exception again in Python."""
-    failure = payloads.load(stored)
-    return failure and {name: failure[name] for name in ("cause", "type", "message")}
-
-
 def result(task: Task) -> dict[str, Any]:
-    return {"status": task.status, "result": payloads.load(task.result), "error": error(task.error)}
+    return {"status": task.status, "result": payloads.load(task.result), "error": payloads.shown_error(task.error)}
 
 
 def attempts(task: Task) -> list[dict[str, Any]]:

@@ -94,7 +94,7 @@ class Event(Shape):
 class Attempt(Shape):
     number: int
     worker: str
-    outcome: Literal["running", "succeeded", "failed"]
+    outcome: Literal["running", "succeeded", "replaced", "failed"]
     started_at: datetime
     finished_at: datetime | None
     error: Failure | None

@@ -50,7 +50,6 @@ def _callback_of(row: Task, url: str) -> NewTask:
 def _event(row: Task) -> dict[str, Any]:
     """The task as it is now: by the time of delivery it may have been replayed or deleted."""
     assert row.finished_at is not None
-    succeeded, error = row.status == "succeeded", payloads.load(row.error)
     data = {
         "id": row.id,
         "type": row.type,
@@ -58,7 +57,7 @@ def _event(row: Task) -> dict[str, Any]:
         "status": row.status,
         "attempts": row.attempts,
         "idempotencyKey": row.idempotency_key,
-        "result": payloads.load(row.result) if succeeded else None,
-        "error": error and {name: error[name] for name in ("cause", "type", "message")},
+        "result": payloads.load(row.result) if row.status == "succeeded" else None,
+        "error": payloads.shown_error(row.error),
     }
     return webhooks.event(f"task.{row.status}", row.finished_at, data)

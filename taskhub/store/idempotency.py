@@ -57,10 +57,6 @@ def reserve(tasks: Sequence[NewTask]) -> dict[str, str]:
     return repeats
 
 
-def task_id_for(tenant: str, key: str) -> str | None:
-    return IdempotencyKey.objects.filter(digest=digest(tenant, key)).values_list("task_id", flat=True).first()
-
-
 def outlive(tasks: Sequence[Task]) -> None:
     """Keep the keys of tasks that are being deleted for another day."""
     digests = [digest(task.tenant, task.idempotency_key) for task in tasks if task.idempotency_key is not None]

@@ -69,6 +69,12 @@ def shown(payload: str, options: str | None) -> Any:
     return {name: MASK if name in secret else value for name, value in arguments.items()}
 
 
+def shown_error(stored: str | None) -> dict[str, str] | None:
+    """Only the summary: the rest is for raising the exception again in Python."""
+    failure = load(stored)
+    return failure and {name: failure[name] for name in ("cause", "type", "message")}
+
+
 def storable(text: str, limit: int) -> str:
     """Any string as one that can be stored and sent: valid Unicode, no NUL, and cut in the middle if over `limit`."""
     if len(text) > limit:

@@ -9,8 +9,6 @@ from taskhub import clock
 from taskhub.models import WAITING, Stage, Task
 from taskhub.store import backlog, leases, limits
 
-REASONS = ("time", "backoff", "other_tasks", "paused", "no_dispatcher", "broker", "no_worker", "limit", "backlog")
-
 
 class WaitingOn(TypedDict):
     reason: str
