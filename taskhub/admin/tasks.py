@@ -15,11 +15,10 @@ from django.utils.text import Truncator
 
 from taskhub.admin import task_list
 from taskhub.admin.base import ReadOnly, actor, moment
-from taskhub.models import WAITING, Task
+from taskhub.models import REPLAYABLE, WAITING, Task
 from taskhub.store import audit, payloads, transitions, waiting
 
 _MOST_CHARACTERS = 50_000
-_REPLAYABLE = ("dead", "cancelled", "expired")
 
 
 def _block(text: str) -> str:
@@ -63,7 +62,7 @@ class TaskAdmin(ReadOnly):
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         task = context["original"]
         trail = [{**line._asdict(), "facts": (line.detail or {}).items()} for line in audit.events(task)]
-        possible = {"cancel": (*WAITING, "running"), "replay": _REPLAYABLE}
+        possible = {"cancel": (*WAITING, "running"), "replay": REPLAYABLE}
         offered = [name for name in self.get_actions(request) if task.status in possible.get(name, ())]
         return super().render_change_form(request, {**context, "trail": trail, "offered": offered}, *args, **kwargs)
 
@@ -106,7 +105,7 @@ class TaskAdmin(ReadOnly):
     @admin.action(description="Replay selected tasks", permissions=["operate"])
     def replay(self, request: HttpRequest, _: QuerySet[Task]) -> HttpResponse | None:
         def transition(ids: Sequence[str]) -> list[str]:
-            return transitions.replay(ids, actor(request), among=_REPLAYABLE)
+            return transitions.replay(ids, actor(request), among=REPLAYABLE)
 
         return self._apply(request, transition, "Replayed", "had succeeded, or had not finished")
 

@@ -1,7 +1,7 @@
 """Accepting tasks. This is the hot path: a plain submit costs one insert, and now and then a read of its key."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -20,7 +20,7 @@ from taskhub.api.inputs import Input, Shape
 from taskhub.celery import submissions
 from taskhub.errors import InvalidInput, TooLarge
 from taskhub.models import WAITING, Stage, Task
-from taskhub.store import counts, db, payloads, refusals, tenants, transitions
+from taskhub.store import counts, db, payloads, queue_names, refusals, tenants, transitions
 from taskhub.store.records import NewTask, Submitted
 from taskhub.store.waiting import WaitingOn, waiting_on
 
@@ -104,19 +104,30 @@ def _prepare(view: View, data: Any) -> NewTask:
 
 
 def _accept(view: View, tasks: Sequence[NewTask]) -> list[Submitted]:
+    if not view.caller.operator:
+        queue_names.check(view.caller.owner, {task.queue for task in tasks})
+    return _admit(view, len(tasks), lambda: transitions.submit(tasks))
+
+
+def again(view: View, task_id: str, replay: Callable[[], object]) -> bool:
+    """Replay one task. For a tenant that counts as a submit, or cancelling and retrying would get round its limits."""
+    if view.caller.operator:
+        return bool(replay())
+    return bool(_admit(view, 1, lambda: [Submitted(task_id, False)] if replay() else []))
+
+
+def _admit(view: View, tasks: int, add: Callable[[], list[Submitted]]) -> list[Submitted]:
     caller = view.caller
     limits = caller.key if caller.key and caller.key.tenant else tenants.get(caller.owner)
-    throttles.count_tasks(view.request._request, caller.owner, limits.rate or "", len(tasks))
-    if limits.backlog is None:
-        return transitions.submit(tasks)
-    return _submit_within(tasks, caller.owner, limits.backlog)
+    throttles.count_tasks(view.request._request, caller.owner, limits.rate or "", tasks)
+    return add() if limits.backlog is None else _add_within(add, caller.owner, limits.backlog)
 
 
 @db.transactional
-def _submit_within(tasks: Sequence[NewTask], tenant: str, most: int) -> list[Submitted]:
+def _add_within(add: Callable[[], list[Submitted]], tenant: str, most: int) -> list[Submitted]:
     tenants.lock(tenant)  # or submits that arrive together would all find the same room
     waiting = sum(n for status, n in counts.by_status(tenant).items() if status in WAITING)
-    accepted = transitions.submit(tasks)
+    accepted = add()
     new = sum(not repeated for _, repeated in accepted)
     if new and waiting + new > most:
         refusals.count("backlog")

@@ -18,6 +18,7 @@ class Status(models.TextChoices):
 
 WAITING = ("scheduled", "queued", "retrying")
 FINISHED = ("succeeded", "dead", "cancelled", "expired")
+REPLAYABLE = ("dead", "cancelled", "expired")
 
 
 class Stage:
