@@ -16,7 +16,7 @@ from taskhub.models import Count, Task
 from taskhub.models.dead import DeadLetterJob as Job
 from taskhub.models.dead import DeadLetterRule
 from taskhub.rates import Rate
-from taskhub.store import dead_letter_jobs, dead_letters, transitions
+from taskhub.store import dead_letter_jobs, dead_letters, queue_names, transitions
 from taskhub.store.dead_letters import Entry, Group
 from taskhub.store.records import check_queue
 
@@ -94,7 +94,12 @@ def cancel(job: Job | str, *, actor: str = "python") -> bool:
 def edit(task_id: str, payload: Any, *, actor: str = "python", public_only: bool = False) -> bool:
     """Replay one task with another payload. False if it is not dead."""
     task = Task.objects.filter(id=task_id, status="dead").first()
-    return bool(task and transitions.replay([task.id], actor, edits.with_payload(task, payload, public_only)))
+    if task is None:
+        return False
+    edited = edits.with_payload(task, payload, public_only)
+    if public_only:
+        queue_names.check(task.tenant, {edited.queue})
+    return bool(transitions.replay([task.id], actor, edited))
 
 
 def export(**filters: Any) -> Iterator[dict[str, Any]]:

@@ -16,7 +16,7 @@ from taskhub.errors import InvalidInput, TaskhubError
 from taskhub.models import DEFAULT_TENANT, WAITING
 from taskhub.models.schedules import Schedule
 from taskhub.rates import Rate
-from taskhub.store import counts, db, payloads, tenants, transitions
+from taskhub.store import counts, db, payloads, queue_names, tenants, transitions
 from taskhub.store.records import NewTask
 from taskhub.timetable import Seconds, Timetable
 
@@ -102,7 +102,10 @@ def tasks_of(schedule: Schedule, runs: int, actor: str) -> list[NewTask]:
         by_status = counts.by_status(tenant.name)
         if sum(by_status[status] for status in WAITING) >= tenant.backlog:
             raise TaskhubError(f"The tenant {tenant.name!r} is at its limit of {tenant.backlog:,} waiting tasks.")
-    return [submissions.prepare(json.loads(schedule.task), tenant.name, actor, limited) for _ in range(runs)]
+    tasks = [submissions.prepare(json.loads(schedule.task), tenant.name, actor, limited) for _ in range(runs)]
+    if limited:
+        queue_names.check(tenant.name, {task.queue for task in tasks})
+    return tasks
 
 
 def shown_task(schedule: Schedule, with_payload: bool = True) -> dict[str, Any]:

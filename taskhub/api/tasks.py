@@ -20,7 +20,7 @@ from taskhub.api.filters import TaskFilter
 from taskhub.api.inputs import Input, parameters
 from taskhub.celery.submissions import Submission
 from taskhub.errors import InvalidInput
-from taskhub.models import FINISHED, WAITING, Task
+from taskhub.models import FINISHED, REPLAYABLE, WAITING, Task
 from taskhub.store import audit, listing, transitions
 
 _LONGEST_WAIT = 60
@@ -149,7 +149,8 @@ class Retry(View):
     @documented(operation_id="retryTask", request=None, responses=answers(shapes.Task, 404, 409))
     def post(self, request: Request, id: str) -> Response:
         self.body(Input)
-        if not transitions.replay([self.task(id).id], self.caller.actor, among=("dead", "cancelled", "expired")):
+        task_id = self.task(id).id
+        if not submit.again(self, task_id, partial(transitions.replay, [task_id], self.caller.actor, among=REPLAYABLE)):
             raise Conflict(f"Only a dead, cancelled or expired task can be retried; this is {self.task(id).status}.")
         return _shown(self, id)
 

@@ -1,5 +1,6 @@
 """`dependsOn`: a task waits until others have succeeded, and is cancelled if one of them ends any other way."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -63,25 +64,34 @@ def _forget(task_ids: Sequence[str], **_: Any) -> None:
 
 
 def _resolve(ended: Mapping[str, str]) -> None:
+    """In batches throughout: this holds up the dispatcher's round, and so every tenant."""
     sql = "SELECT task_id, needs FROM taskhub_dependency WHERE state = %s AND needs IN (...)"
     links = [row for batch in db.batches(list(ended)) for row in db.query(sql, (_OPEN,), batch)]
     dependents = _statuses(sorted({task_id for task_id, _ in links}))
+    stopped = _having(list(dependents), _BROKEN)
+    alike = defaultdict(list)
     for task_id, needs in links:
-        broken = ended[needs] != "succeeded" and (dependents.get(task_id) == "scheduled" or _has(task_id, _BROKEN))
-        update = "UPDATE taskhub_dependency SET state = %s WHERE task_id = %s AND needs = %s"
-        db.execute(update, (_BROKEN if broken else _CLOSED, task_id, needs))
-        if broken:
-            transitions.cancel([task_id], detail={"dependsOn": needs, "status": ended[needs]})
-    for task_id in dependents:
-        if not _has(task_id, _OPEN):
-            for (options,) in db.query("SELECT options FROM {by_id} WHERE id = %s", (task_id,)):
-                transitions.release([task_id], (payloads.load(options) or {}).get("notBefore"))
+        broken = ended[needs] != "succeeded" and (dependents.get(task_id) == "scheduled" or task_id in stopped)
+        alike[needs, broken].append(task_id)
+    for (needs, broken), task_ids in alike.items():
+        for batch in db.batches(task_ids):
+            update = "UPDATE taskhub_dependency SET state = %s WHERE needs = %s AND task_id IN (...)"
+            db.execute(update, (_BROKEN if broken else _CLOSED, needs), batch)
+            if broken:
+                transitions.cancel(batch, detail={"dependsOn": needs, "status": ended[needs]})
+    for batch in db.batches(sorted(dependents.keys() - _having(list(dependents), _OPEN))):
+        by_time = defaultdict(list)
+        for task_id, options in db.query("SELECT id, options FROM {by_id} WHERE id IN (...)", ids=batch):
+            by_time[(payloads.load(options) or {}).get("notBefore")].append(task_id)
+        for not_before, task_ids in by_time.items():
+            transitions.release(task_ids, not_before)
 
 
-def _has(task_id: str, state: str) -> bool:
-    return bool(
-        db.query("SELECT 1 FROM taskhub_dependency WHERE task_id = %s AND state = %s LIMIT 1", (task_id, state))
-    )
+def _having(task_ids: Sequence[str], state: str) -> set[str]:
+    """Those tasks that have an entry in this state."""
+    # By task alone: given the state too, a server may walk every tenant's entries for each batch.
+    sql = "SELECT DISTINCT task_id, state FROM taskhub_dependency WHERE task_id IN (...)"
+    return {row[0] for batch in db.batches(task_ids) for row in db.query(sql, ids=batch) if row[1] == state}
 
 
 @receiver(signals.replayed)
@@ -96,5 +106,5 @@ def _revive(tasks: Sequence[Task], **_: Any) -> None:
             db.execute(
                 "UPDATE taskhub_dependency SET state = %s WHERE state = %s AND needs IN (...)", (_OPEN, _BROKEN), batch
             )
-            for ready in db.batches([task_id for task_id in dependents if not _has(task_id, _BROKEN)]):
+            for ready in db.batches(sorted(dependents.keys() - _having(list(dependents), _BROKEN))):
                 back += transitions.block_again(ready)

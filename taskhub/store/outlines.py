@@ -11,7 +11,6 @@ from taskhub.models.workflows import Dependency, Step
 from taskhub.store import payloads
 
 MOST_SHOWN = 500
-_ERROR = ("cause", "type", "message")
 
 
 class Shown(NamedTuple):
@@ -45,7 +44,14 @@ def _of_canvas(workflow: str, mine: Q) -> Outline:
         counts += {status: steps_of_it} if status else {"pending": steps_of_it - stopped, "skipped": stopped}
     first = steps.annotate(failure=Subquery(rows.values("error"))).order_by("depth", "position", "task_id")
     shown = [
-        Shown(task_id, name, status or ("skipped" if error else "pending"), depth, _error(failure or error), [])
+        Shown(
+            task_id,
+            name,
+            status or ("skipped" if error else "pending"),
+            depth,
+            payloads.shown_error(failure or error),
+            [],
+        )
         for task_id, name, status, depth, failure, error in first.values_list(
             "task_id", "type", "status", "depth", "failure", "error"
         )[:MOST_SHOWN]
@@ -73,12 +79,7 @@ def _of_dependencies(task_id: str, mine: Q) -> Outline:
         stages[each] = max((stages[needed] + 1 for needed in needs[each]), default=0)
     rows = Task.objects.filter(mine, id__in=needs if len(needs) > 1 else ()).order_by("created_at", "id")
     shown = [
-        Shown(each, name, status, stages[each], _error(error), sorted(needs[each]))
+        Shown(each, name, status, stages[each], payloads.shown_error(error), sorted(needs[each]))
         for each, name, status, error in rows.values_list("id", "type", "status", "error")
     ]
     return Outline(sorted(shown, key=lambda step: step.stage), dict(Counter(step.status for step in shown)), truncated)
-
-
-def _error(text: str | None) -> dict[str, Any] | None:
-    error = payloads.load(text)
-    return error and {name: error[name] for name in _ERROR}

@@ -23,8 +23,7 @@ class Record:
         self.tenant, self.queue, self.priority = row.tenant, row.queue, row.priority
         self.run_at, self.idempotency_key = row.run_at, row.idempotency_key
         self.progress: dict[str, Any] | None = payloads.load(row.progress)
-        error = payloads.load(row.error)
-        self.error: dict[str, str] | None = error and {name: error[name] for name in ("cause", "type", "message")}
+        self.error = payloads.shown_error(row.error)
 
     @cached_property
     def payload(self) -> dict[str, Any]:

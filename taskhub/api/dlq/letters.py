@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from taskhub import dlq
-from taskhub.api import errors, formats, handover, paging, present, shapes
+from taskhub.api import errors, formats, handover, paging, present, shapes, submit
 from taskhub.api.base import View, answers
 from taskhub.api.inputs import Input, Shape, parameters
 from taskhub.api.narrowing import narrowed
@@ -145,10 +145,12 @@ class Edit(View):
     )
     def post(self, request: Request, id: str) -> Response:
         task, given, actor = self.task(id), self.body(NewPayload), self.caller.actor
-        if given.payload is None:
-            replayed = bool(transitions.replay([task.id], actor))
-        else:
-            replayed = dlq.edit(task.id, given.payload, actor=actor, public_only=not self.caller.operator)
-        if not replayed:
+
+        def replay() -> object:
+            if given.payload is None:
+                return transitions.replay([task.id], actor)
+            return dlq.edit(task.id, given.payload, actor=actor, public_only=not self.caller.operator)
+
+        if not submit.again(self, task.id, replay):
             raise errors.Conflict(f"Task {task.id} is not dead, so it cannot be replayed.")
         return Response(present.task(self.task(id, "payload", "result")))
