@@ -34,9 +34,9 @@ class Bundle:
         # Otherwise a success is recorded by the statement that claims the next task, if nothing runs in between.
         self._defers = len(rows) > 1 and not self._watched and (self._together or not _has_hooks(kind.task))
 
-    def run(self, tracer: Tracer) -> list[Any]:
-        """Returns what the tracer did for each task that started."""
-        traced: list[Any] = []
+    def run(self, tracer: Tracer) -> dict[str, Any]:
+        """Returns what the tracer did, by the id of each task that started."""
+        traced: dict[str, Any] = {}
         deadline, unstarted = time.monotonic() + conf.settings().bundle_seconds, []
         for position, row in enumerate(self._rows):
             if row.expires_at is not None and row.expires_at <= clock.now():
@@ -52,7 +52,7 @@ class Bundle:
                 unstarted = [row.id for row in self._rows[position:]]
                 break
             attempt.successes = self._unrecorded if self._defers else None
-            traced.append(tracer(attempt))
+            traced[row.id] = tracer(attempt)
             if self._unrecorded and not transitions.is_plain(self._unrecorded[-1]):
                 self._record()
         self._record()

@@ -1,5 +1,6 @@
 """`taskhub.run(ids, token)` in a worker's child: claim each task of a message, and run it."""
 
+import logging
 import os
 import signal
 import threading
@@ -18,6 +19,8 @@ from taskhub.celery.context import running
 from taskhub.celery.tracer import Tracer
 from taskhub.store import backlog, db, ids, transitions
 from taskhub.store.records import Claim, Failure, Sent
+
+log = logging.getLogger(__name__)
 
 INTERRUPT = signal.SIGUSR1
 
@@ -86,7 +89,12 @@ class Runner:
             return self._policy(kind, options, host.soft_limit, host.hard_limit)
 
         claim = Claim(ids.nonce(), token, 1, host.worker_id, host.name, 0)
-        return Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name))
+        # A log line costs more than a short task does, so a bundle's successes share one.
+        alone = len(rows) == 1
+        traced = Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name, alone))
+        if not alone and (succeeded := [task_id for task_id, each in traced.items() if not each.info]):
+            log.info("Tasks %s succeeded, attempt=1 worker=%s: %s", kind.name, host.name, " ".join(succeeded))
+        return list(traced.values())
 
 
 def _load(task_ids: list[str], token: int) -> list[Sent]:

@@ -15,7 +15,7 @@ from taskhub.errors import PermanentError
 
 
 class Tracer:
-    def __init__(self, kind: TaskType, hostname: str) -> None:
+    def __init__(self, kind: TaskType, hostname: str, logs_successes: bool) -> None:
         task = kind.task
         self._hostname = hostname
         self._trace = build_tracer(kind.name, task, task.app.loader, hostname, app=task.app)
@@ -23,6 +23,7 @@ class Tracer:
         cells = dict(zip(self._trace.__code__.co_freevars, self._trace.__closure__, strict=True))
         self._function, cells["fun"].cell_contents = cells["fun"].cell_contents, self._run
         self._before_start, cells["task_before_start"].cell_contents = cells["task_before_start"].cell_contents, None
+        cells["_does_info"].cell_contents &= logs_successes
         sending = cells["_dispatch_callbacks_and_chain"]  # the attempt does it, in the transaction of its success
         self._send_next, sending.cell_contents = sending.cell_contents, lambda *_, **__: None
         if "replace" not in task.__dict__:

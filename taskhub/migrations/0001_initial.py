@@ -661,15 +661,15 @@ class Migration(migrations.Migration):
                         db_default="", help_text="The status under which the counts hold it.", max_length=9
                     ),
                 ),
-                ("token", models.BigIntegerField(null=True)),
-                ("claim", models.BigIntegerField(null=True)),
+                ("token", models.BigIntegerField(db_default=0)),
+                ("claim", models.BigIntegerField(db_default=0)),
                 (
                     "reruns",
                     models.IntegerField(
                         db_default=0, help_text="An interrupted attempt is retried while retries are below this."
                     ),
                 ),
-                ("worker_id", models.BigIntegerField(null=True)),
+                ("worker_id", models.BigIntegerField(db_default=0)),
                 ("worker", taskhub.models.base.NameField(db_default="", max_length=255)),
                 (
                     "codec",

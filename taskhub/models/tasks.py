@@ -59,13 +59,13 @@ class Task(Model):
     wake_at = MomentField(null=True)
     counted = NameField(max_length=9, db_default="", help_text="The status under which the counts hold it.")
 
-    # The latest message and attempt.
-    token = models.BigIntegerField(null=True)
-    claim = models.BigIntegerField(null=True)
+    # The latest message and attempt. Not null, so that setting them does not grow the row.
+    token = models.BigIntegerField(db_default=0)
+    claim = models.BigIntegerField(db_default=0)
     reruns = models.IntegerField(
         db_default=0, help_text="An interrupted attempt is retried while retries are below this."
     )
-    worker_id = models.BigIntegerField(null=True)
+    worker_id = models.BigIntegerField(db_default=0)
     worker = NameField(max_length=255, db_default="")
 
     # Large values come last, where SQLite need not step over them.

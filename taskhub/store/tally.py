@@ -33,7 +33,7 @@ class Changed(NamedTuple):
     expires_at: int | None
     started_at: int | None
     finished_at: int | None
-    claim: int | None
+    claim: int
     lane: Lane
 
 

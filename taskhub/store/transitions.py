@@ -43,22 +43,27 @@ def _submit_once(tasks: Sequence[NewTask]) -> list[Submitted]:
 
 def _insert(tasks: Sequence[NewTask]) -> None:
     now = clock.now()
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for t in tasks:
         t.created_at = now
         due = now if t.run_at is None else max(t.run_at, now)
         status = "scheduled" if t.blocked or due > now else "queued"
         lane = ids.lane(t.queue, t.tenant, t.type, t.priority)
-        options = payloads.dump(t.options) if t.options else None
         rows.append((
-            t.id, t.tenant, t.type, t.queue, t.priority, status, t.max_retries, t.watched, t.actor, now,
-            None if t.blocked else due, t.expires_at, lane, due, t.codec, t.positional, t.idempotency_key, options,
-            t.payload, t.body,
+            t.id, t.tenant, t.type, t.queue, t.priority, status, t.max_retries, t.actor, now,
+            None if t.blocked else due, lane, due, t.codec, t.positional, t.payload,
         ))  # fmt: skip
     columns = (
-        "id, tenant, type, queue, priority, status, max_retries, watched, actor, created_at, "
-        "run_at, expires_at, lane, place, codec, positional, idempotency_key, options, payload, body"
+        "id, tenant, type, queue, priority, status, max_retries, actor, created_at, "
+        "run_at, lane, place, codec, positional, payload"
     )
+    # Few tasks have these, and the driver takes as long over a NULL as over a value.
+    if any(t.options or t.watched or t.expires_at is not None or t.idempotency_key or t.body for t in tasks):
+        columns += ", watched, expires_at, idempotency_key, body, options"
+        rows = [
+            (*row, t.watched, t.expires_at, t.idempotency_key, t.body, payloads.dump(t.options) if t.options else None)
+            for row, t in zip(rows, tasks, strict=True)
+        ]
     db.insert("taskhub_task", columns, rows)
 
 

@@ -107,7 +107,7 @@ def _unrecovered(fleet):
 
 
 def _figures(accepted, cluster):
-    tokens = Counter(Task.objects.exclude(token=None).values_list("token", flat=True))
+    tokens = Counter(Task.objects.exclude(token=0).values_list("token", flat=True))
     return {
         "tasks accepted": len(accepted),
         "tasks submitted by atomic tasks": Task.objects.filter(type="faults.follow_up").count(),
