@@ -5136,7 +5136,8 @@ components:
             type: number
           - type: 'null'
           default: null
-          description: Seconds.
+          description: Seconds. A tenant cannot exceed a time limit that the type
+            declares.
         runAt:
           anyOf:
           - format: date-time

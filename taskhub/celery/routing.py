@@ -1,6 +1,5 @@
 """Celery's routes and priorities, as a row's queue and priority."""
 
-import re
 from functools import cache
 from typing import Any
 
@@ -12,6 +11,7 @@ from taskhub import conf
 from taskhub.celery.types import TaskType
 from taskhub.errors import InvalidInput
 from taskhub.store.records import DEFAULT_PRIORITY, TOP_PRIORITY
+from taskhub.store.subscriptions import matches_topic
 
 # Where there are quorum queues, Celery sends a delayed task to this exchange, with the delay's bits before its key.
 _DELAYED, _DELAY_WORDS = "celery_delayed_27", 28
@@ -51,8 +51,7 @@ def _binds(queue: Queue, exchange: str | None, key: str) -> bool:
 def _matches(exchange_type: str, pattern: str, key: str) -> bool:
     if exchange_type != "topic":
         return exchange_type != "direct" or pattern == key
-    words = ({"*": r"\.[^.]*", "#": r"(\..*)?"}.get(word, re.escape(f".{word}")) for word in pattern.split("."))
-    return bool(re.fullmatch("".join(words), f".{key}"))
+    return matches_topic(pattern, key)
 
 
 def row_priority(app: Celery, kind: TaskType | None, given: int | None) -> int:

@@ -43,7 +43,9 @@ class Submission(BaseModel):
     )
     max_retries: Annotated[int, Field(ge=0), Number] | None = None
     backoff: Backoff | None = None
-    timeout: Annotated[float, Field(gt=0, le=LONGEST_WAIT), Number] | None = Field(None, description="Seconds.")
+    timeout: Annotated[float, Field(gt=0, le=LONGEST_WAIT), Number] | None = Field(
+        None, description="Seconds. A tenant cannot exceed a time limit that the type declares."
+    )
     run_at: Moment | None = None
     delay: Annotated[float, Field(ge=0, le=100 * LONGEST_WAIT), Number] | None = Field(None, description="Seconds.")
     expires_at: Moment | None = Field(default=None, description="It is not started after this time.")
@@ -78,6 +80,9 @@ def prepare(data: Any, tenant: str, actor: str = "", public_only: bool = True) -
         idempotency.check(given.idempotency_key)
     if given.max_retries is not None and given.max_retries > settings.max_retries_allowed:
         raise InvalidInput.of("maxRetries", f"It must be at most {settings.max_retries_allowed}.")
+    longest = kind.task.time_limit or kind.task.soft_time_limit
+    if public_only and longest and given.timeout and given.timeout > longest:
+        raise InvalidInput.of("timeout", f"It must be at most {longest:g}, the time limit of {kind.name}.")
     run_at, expires_at = _times(given)
     priorities = (given.priority, kind.declared.priority, kind.task.priority, DEFAULT_PRIORITY)
     needed = dependencies.check(given.depends_on, tenant) if given.depends_on else ()

@@ -75,12 +75,10 @@ class Selection:
         turn = next(self.turns) % max(1, len(queues))
         rounds = (_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn])
         picked = [message for each in rounds for message in each.fill()]
-        for message in picked:
-            if len(message.task_ids) > 1:
-                transitions.send(message.task_ids, message.token)
-        transitions.send_singly(
-            {message.task_ids[0]: message.token for message in picked if len(message.task_ids) == 1}
-        )
+        for bundle in picked:
+            if len(bundle.task_ids) > 1:
+                transitions.send(bundle.task_ids, bundle.token)
+        transitions.send_singly({each.task_ids[0]: each.token for each in picked if len(each.task_ids) == 1})
         return picked
 
 

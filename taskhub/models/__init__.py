@@ -1,6 +1,6 @@
 """The tables. Only `taskhub.store.transitions` changes a task's state."""
 
-from taskhub.models import files, ratelimits, schedules, workflows  # noqa: F401
+from taskhub.models import files, ratelimits, schedules, workflows  # noqa: F401  (so that Django finds their tables)
 from taskhub.models.cluster import Control, Leader, Worker
 from taskhub.models.counts import Change, Count, Stat
 from taskhub.models.dead import DeadLetter

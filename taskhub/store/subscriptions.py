@@ -19,15 +19,16 @@ def of_exchange(exchange: str) -> list[Subscription]:
 
 
 def takes(subscription: Subscription, key: str) -> bool:
+    return any(matches_topic(pattern, key) for pattern in subscription.keys)
+
+
+def matches_topic(pattern: str, key: str) -> bool:
     """Match as a topic exchange does: `*` is one word, and `#` any number."""
     words = key.split(".") if key else []
-    for pattern in subscription.keys:
-        reached = {0}  # how many words the parts so far can have matched
-        for part in pattern.split(".") if pattern else []:
-            if part == "#":
-                reached = set(range(min(reached), len(words) + 1)) if reached else reached
-            else:
-                reached = {n + 1 for n in reached if n < len(words) and part in ("*", words[n])}
-        if len(words) in reached:
-            return True
-    return False
+    reached = {0}  # how many words the parts so far can have matched
+    for part in pattern.split(".") if pattern else []:
+        if part == "#":
+            reached = set(range(min(reached), len(words) + 1)) if reached else reached
+        else:
+            reached = {n + 1 for n in reached if n < len(words) and part in ("*", words[n])}
+    return len(words) in reached

@@ -60,3 +60,8 @@ def test_many_dependents_cost_the_dispatcher_few_statements(database, owner, end
     dependents = Task.objects.exclude(id=root)
     moved = dependents.filter(status="cancelled") if ending == "cancelled" else dependents.filter(run_at__isnull=False)
     assert moved.count() == 300
+
+
+def test_a_tenant_cannot_outlast_a_types_own_time_limit(sqlite, owner, operator):
+    assert "timeout" in owner.post("/api/tasks", {"type": "engine.brief", "timeout": 6}).json()["fields"]
+    assert owner.submit("engine.brief", timeout=5) and operator.submit("engine.brief", timeout=6)

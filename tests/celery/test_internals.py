@@ -89,6 +89,7 @@ def test_the_tracer_keeps_what_it_calls_in_its_closure(app, echo):
     trace, calls = build_tracer(echo.name, echo, app=app), []
     cells(trace)["fun"].cell_contents = lambda: "swapped"
     cells(trace)["task_before_start"].cell_contents = lambda *_: calls.append("before_start")
+    assert cells(trace)["_does_info"].cell_contents in (True, False)
     sending = cells(trace)["_dispatch_callbacks_and_chain"]
     parameters = list(inspect.signature(sending.cell_contents).parameters)
     assert parameters == ["retval", "callbacks", "chain", "parent_id", "root_id", "priority"]

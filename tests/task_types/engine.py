@@ -26,6 +26,11 @@ def mail():
     return "sent"
 
 
+@task(name="engine.brief", public=True, time_limit=5)
+def brief():
+    pass
+
+
 @task(name="engine.urgent")
 def urgent():
     ledger.write("start", "urgent")
