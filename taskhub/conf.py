@@ -56,6 +56,10 @@ class Engine(Section):
     max_retries_allowed: int = Field(default=100, ge=0)
 
     @property
+    def longest_bundle_seconds(self) -> float:
+        return 6 * self.bundle_seconds
+
+    @property
     def leader_lease_seconds(self) -> float:
         """Shorter than a worker's lease: a needless takeover costs little, while a needless rescue reruns work."""
         return min(6, max(2, self.lease_seconds / 5))

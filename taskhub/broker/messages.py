@@ -21,8 +21,11 @@ class Message(NamedTuple):
     declare: Queue | None = None
 
 
-def work(task_ids: Sequence[str], token: int, type: str, queue: str, priority: int) -> Message:
-    """A Celery message for `taskhub.run(ids, token)`. `shadow` is the name that logs and Flower show."""
+def work(task_ids: Sequence[str], token: int, type: str, queue: str, priority: int, budget: float) -> Message:
+    """A Celery message for `taskhub.run(ids, token)`. `shadow` is the name that logs and Flower show.
+
+    `budget` is the seconds within which the tasks of a bundle must start.
+    """
     destination = topology.work_queue(queue)
     alone = len(task_ids) == 1
     headers = {
@@ -33,7 +36,7 @@ def work(task_ids: Sequence[str], token: int, type: str, queue: str, priority: i
         "argsrepr": "(kept in the database)" if alone else f"({len(task_ids)} tasks, from {task_ids[0]})",
         "kwargsrepr": "{}",
     }
-    body = json.dumps([[task_ids, token], {}, {}]).encode()
+    body = json.dumps([[task_ids, token], {"budget": budget}, {}]).encode()
     # Transient: after a restart of the broker, the dispatcher sends everything again.
     properties = {"priority": priority, "delivery_mode": 1, "content_encoding": "utf-8"}
     return Message("", destination.name, body, "application/json", headers, properties, destination)

@@ -6,7 +6,7 @@ from typing import Any
 
 from celery import Task, signals
 
-from taskhub import clock, conf
+from taskhub import clock
 from taskhub.celery import board, connections
 from taskhub.celery.attempt import Attempt
 from taskhub.celery.policy import Policy
@@ -34,10 +34,10 @@ class Bundle:
         # Otherwise a success is recorded by the statement that claims the next task, if nothing runs in between.
         self._defers = len(rows) > 1 and not self._watched and (self._together or not _has_hooks(kind.task))
 
-    def run(self, tracer: Tracer) -> dict[str, Any]:
+    def run(self, tracer: Tracer, budget: float) -> dict[str, Any]:
         """Returns what the tracer did, by the id of each task that started."""
         traced: dict[str, Any] = {}
-        deadline, unstarted = time.monotonic() + conf.settings().bundle_seconds, []
+        deadline, unstarted = time.monotonic() + budget, []
         for position, row in enumerate(self._rows):
             if row.expires_at is not None and row.expires_at <= clock.now():
                 db.persistently(transitions.expire, [row.id])

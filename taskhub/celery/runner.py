@@ -57,7 +57,7 @@ class Runner:
         logs.keep()
 
     def __call__(
-        self, _id: str, args: list[Any], _kwargs: Any, request: dict[str, Any]
+        self, _id: str, args: list[Any], kwargs: dict[str, Any], request: dict[str, Any]
     ) -> tuple[Any, bool, float, str]:
         """Takes and returns what Celery's tracer does."""
         task_ids, token = args
@@ -70,14 +70,14 @@ class Runner:
             settled = False
             try:
                 with _interruptible(host):
-                    traced = self._run(rows, token, host, slot)
+                    traced = self._run(rows, token, kwargs.get("budget", 0), host, slot)
                 settled = True
             finally:
                 slot.close(settled)
         connections.after_message()
         return _outcome(traced, time.monotonic() - started)
 
-    def _run(self, rows: list[Sent], token: int, host: Host, slot: board.Slot) -> list[Any]:
+    def _run(self, rows: list[Sent], token: int, budget: float, host: Host, slot: board.Slot) -> list[Any]:
         task = self._app.tasks.get(rows[0].type)
         if task is None:  # an older release; the pause keeps the message from spinning until a newer one is free
             time.sleep(0.1)
@@ -91,7 +91,7 @@ class Runner:
         claim = Claim(ids.nonce(), token, 1, host.worker_id, host.name, 0)
         # A log line costs more than a short task does, so a bundle's successes share one.
         alone = len(rows) == 1
-        traced = Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name, alone))
+        traced = Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name, alone), budget)
         if not alone and (succeeded := [task_id for task_id, each in traced.items() if not each.info]):
             log.info("Tasks %s succeeded, attempt=1 worker=%s: %s", kind.name, host.name, " ".join(succeeded))
         return list(traced.values())

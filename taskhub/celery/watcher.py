@@ -50,7 +50,7 @@ class Watcher:
         self._killed: dict[Path, tuple[Failure, bool]] = {}
 
     def look(self) -> None:
-        long_ago = time.monotonic() - conf.settings().bundle_seconds - _OVERDUE_SECONDS
+        long_ago = time.monotonic() - conf.settings().longest_bundle_seconds - _OVERDUE_SECONDS
         entries = board.entries(self.folder)
         self.busy = [entry for entry in entries if entry.alive]
         self.overdue = [e for e in self.busy if e.state.phase == board.WORKING and e.state.started_at < long_ago]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from taskhub import conf
 from taskhub.store.leases import LiveWorker
 
 
@@ -24,3 +25,8 @@ class Capacity:
             knowing = (worker.slots for worker in self.workers.get(queue, ()) if type in worker.types)
             self._slots_for[queue, type] = sum(knowing)
         return self._slots_for[queue, type]
+
+    def bundle_budget(self, queue: str) -> float:
+        """Seconds. Urgent work waits for any one slot to come free, so with more slots each may be held for longer."""
+        settings = conf.settings()
+        return min(settings.bundle_seconds * max(self.slots[queue] / 2, 1), settings.longest_bundle_seconds)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from taskhub import clock, conf
+from taskhub import clock
 from taskhub.store.counts import Lane
 from taskhub.store.tally import Changed
 
@@ -37,10 +37,10 @@ class Durations:
         own = self._seconds.get((lane.tenant, lane.type))
         return self._seconds.get((_ANY_TENANT, lane.type)) if own is None else own
 
-    def bundle_size(self, lane: Lane, repeatable: bool) -> int:
+    def bundle_size(self, lane: Lane, budget: float, repeatable: bool) -> int:
         seconds = self.of(lane)
         if seconds is None:
             return 1
         # Well within the budget, since what overruns has to be sent again.
-        fits = int(conf.settings().bundle_seconds * 0.6 / max(seconds, 1e-6))
+        fits = int(budget * 0.7 / max(seconds, 1e-6))
         return max(1, min(fits, _LARGEST_REPEATABLE_BUNDLE if repeatable else _LARGEST_BUNDLE))

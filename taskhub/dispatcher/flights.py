@@ -61,7 +61,7 @@ class Flights:
 
 def stranded(in_flight: Sequence[InFlight], capacity: Capacity, throttle: Throttle) -> list[InFlight]:
     """Messages whose unclaimed tasks should wait in the database: behind a slow task, paused, or with no worker."""
-    overdue = clock.after(-max(0.2, 4 * conf.settings().bundle_seconds))
+    overdue = clock.after(-max(0.2, conf.settings().longest_bundle_seconds))
     return [
         message
         for message in in_flight

@@ -65,9 +65,7 @@ class Rounds(Service):
             picked = self.leadership.transaction(lambda: self._round(due, reload))
             for each in picked:
                 self._flights.sent(each.token, each.priority)
-            self._courier.carry(
-                messages.work(p.task_ids, p.token, p.lane.type, p.lane.queue, p.priority) for p in picked
-            )
+            self._courier.carry(map(self._message, picked))
         if changed:
             self._active_at = now
         if self._after_lane >= 0:
@@ -75,6 +73,10 @@ class Rounds(Service):
         if changed and self._selection.ready.queues:
             return _BACKLOG_POLL_SECONDS
         return _ALERT_POLL_SECONDS if now - self._active_at < _ALERT_FOR_SECONDS else _IDLE_POLL_SECONDS
+
+    def _message(self, picked: Picked) -> messages.Message:
+        task_ids, token, lane, priority = picked
+        return messages.work(task_ids, token, lane.type, lane.queue, priority, self._capacity.bundle_budget(lane.queue))
 
     def _refresh(self) -> None:
         workers = leases.live_workers()

@@ -179,7 +179,7 @@ class _Round:
         selection = self._selection
         waiting = self._tenants[lane.tenant][lane]
         together = lane.type in self._capacity.repeatable and not selection.throttle.limited(lane)
-        size = selection.durations.bundle_size(lane, together)
+        size = selection.durations.bundle_size(lane, self._capacity.bundle_budget(lane.queue), together)
         if lane.type in self._capacity.repeatable and not together:
             size = 1  # a worker would start the whole bundle at once
         if lane.type in self._capacity.alone:

@@ -160,7 +160,7 @@ def test_starting_again_replaces_a_changed_key_and_revives_no_revoked_one(compos
     tenants.create_key(role="metrics", label="made by hand")
     revoked = f"th_{'0' * 48}"
     tenants.create_key(role="operator", key=revoked)
-    tenants.revoke_key(tenants.key_named(revoked))
+    tenants.revoke_key(ApiKey.objects.get(digest=tenants.key_digest(revoked)))
     old, new = compose.secrets["METRICS_KEY"], f"th_{'1' * 48}"
     compose.secrets["METRICS_KEY"] = new
     monkeypatch.setitem(compose.secrets, "OPERATOR_KEY", revoked)
