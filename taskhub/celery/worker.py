@@ -1,5 +1,6 @@
 """What taskhub adds to a Celery worker: its settings, its queues, and the threads that supervise its children."""
 
+import gc
 import logging
 import os
 import threading
@@ -60,6 +61,7 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
         self._threads: list[threading.Thread] = []
         self._database = DatabaseGuard()
         self._needed_at = time.monotonic()
+        gc.freeze()  # a full collection in a child would walk all of Django, and copy the pages that it shares
 
     def host(self) -> Host:
         return Host(

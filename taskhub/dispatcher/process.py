@@ -1,5 +1,6 @@
 """The dispatcher process: its threads, and their start and clean stop."""
 
+import gc
 import logging
 import signal
 import threading
@@ -54,6 +55,7 @@ def run() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     types.known()
+    gc.freeze()  # spares each full collection a walk through all of Django
     threads = services(stopping)
     for thread in threads:
         thread.start()

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 
 from taskhub import clock
 from taskhub.broker import messages
@@ -20,7 +19,7 @@ from taskhub.store import backlog, leases, limits, tally, transitions
 _ALERT_POLL_SECONDS = 0.004
 _IDLE_POLL_SECONDS = 0.025
 _ALERT_FOR_SECONDS = 3
-_BACKLOG_POLL_SECONDS = 0.015
+_BACKLOG_POLL_SECONDS = 0.025
 _REFRESH_SECONDS = 0.25
 _RELOAD_SECONDS = 3
 _WAKE_BATCH = 500
@@ -70,7 +69,7 @@ class Rounds(Service):
             self._active_at = now
         if self._after_lane >= 0:
             return 0
-        if changed and self._selection.ready.queues:
+        if changed and self._selection.saturated:  # fewer and larger rounds leave the database to the workers
             return _BACKLOG_POLL_SECONDS
         return _ALERT_POLL_SECONDS if now - self._active_at < _ALERT_FOR_SECONDS else _IDLE_POLL_SECONDS
 
@@ -117,6 +116,5 @@ class Rounds(Service):
         rows = tally.run(self._after_lane)
         self._after_lane = rows[-1].lane.id if len(rows) == tally.BATCH else -1
         self._durations.learn(rows)
-        for lane, n in Counter(row.lane for row in rows if row.status == "queued").items():
-            self._selection.ready.add(lane, n)
+        self._selection.ready.take_in(rows)
         return any(row.expires_at or row.status in ("scheduled", "retrying") for row in rows)

@@ -4,14 +4,15 @@ import heapq
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from taskhub.dispatcher.capacity import Capacity
 from taskhub.dispatcher.durations import Durations
 from taskhub.dispatcher.flights import Flights
+from taskhub.dispatcher.ready import Head, Ready
 from taskhub.dispatcher.throttle import Throttle
-from taskhub.store import backlog, ids, transitions
+from taskhub.store import ids, transitions
 from taskhub.store.backlog import InFlight
 from taskhub.store.counts import Lane
 
@@ -21,7 +22,6 @@ _DEPTH = 2
 _DEEPEST = 16
 _SECONDS_AHEAD = 0.06
 _MESSAGE_SECONDS = 0.002
-_READ_AHEAD = 8
 
 
 class Picked(NamedTuple):
@@ -31,37 +31,13 @@ class Picked(NamedTuple):
     priority: int
 
 
-class Ready:
-    """How many tasks are ready in each lane, by queue and tenant. A cache of the counts, reloaded now and then."""
-
-    def __init__(self) -> None:
-        self.queues: dict[str, dict[str, dict[Lane, int]]] = {}
-
-    def add(self, lane: Lane, n: int) -> None:
-        tenants = self.queues.setdefault(lane.queue, {})
-        lanes = tenants.setdefault(lane.tenant, {})
-        lanes[lane] = lanes.get(lane, 0) + n
-        if lanes[lane] <= 0:
-            del lanes[lane]
-            if not lanes:
-                del tenants[lane.tenant]
-                if not tenants:
-                    del self.queues[lane.queue]
-
-    def reload(self, in_flight: Iterable[InFlight]) -> None:
-        self.queues = {}
-        for lane, queued in backlog.queued_lanes().items():
-            self.add(lane, queued)
-        for message in in_flight:
-            self.add(message.lane, -message.unclaimed - message.running)
-
-
 class Selection:
     def __init__(self, flights: Flights, throttle: Throttle, durations: Durations) -> None:
         self.ready = Ready()
         self.flights, self.throttle, self.durations = flights, throttle, durations
         self.served: dict[str, int] = {}  # each tenant's latest turn
         self.turns = itertools.count(1)
+        self.saturated = False  # a queue was left holding all that it should
 
     def pick(self, in_flight: Sequence[InFlight], capacity: Capacity) -> list[Picked]:
         """Fill every queue, marking the picked tasks as sent. Runs in the leader's transaction."""
@@ -73,36 +49,14 @@ class Selection:
         queues = [queue for queue in self.ready.queues if capacity.slots[queue]]
         # Shared limits must not always go to the same queue.
         turn = next(self.turns) % max(1, len(queues))
-        rounds = (_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn])
+        rounds = [_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn]]
         picked = [message for each in rounds for message in each.fill()]
+        self.saturated = any(each.full() for each in rounds)
         for bundle in picked:
             if len(bundle.task_ids) > 1:
                 transitions.send(bundle.task_ids, bundle.token)
         transitions.send_singly({each.task_ids[0]: each.token for each in picked if len(each.task_ids) == 1})
         return picked
-
-
-class _Head:
-    """The oldest ready tasks of a lane, read a few ahead so that not every message costs a query."""
-
-    def __init__(self, lane: int) -> None:
-        self._lane = lane
-        self._rows: list[backlog.Waiting] = []
-        self._last: backlog.Waiting | None = None
-        self._exhausted = False
-
-    def peek(self, n: int) -> Sequence[backlog.Waiting]:
-        if len(self._rows) < n and not self._exhausted:
-            wanted = max(n - len(self._rows), _READ_AHEAD)
-            more = backlog.head(self._lane, wanted, self._last)
-            self._rows += more
-            self._exhausted = len(more) < wanted
-            self._last = more[-1] if more else None
-        return self._rows[:n]
-
-    def pop(self, n: int) -> list[str]:
-        taken, self._rows = self._rows[:n], self._rows[n:]
-        return [row.id for row in taken]
 
 
 class _Round:
@@ -118,7 +72,7 @@ class _Round:
         self._of_type: Counter[str] = Counter()
         self._lowest: dict[str, int] = {}  # of each tenant's messages that wait in the broker
         self._highest = -1  # of the tasks that wait in the broker
-        self._heads: dict[Lane, _Head] = {}
+        self._heads: dict[Lane, Head] = {}
         for message in in_flight:
             priority = None if message.running else selection.flights.priority(message)
             self._count(message.lane, message.unclaimed + message.running, priority)
@@ -132,21 +86,21 @@ class _Round:
             self._lowest[lane.tenant] = min(waiting_priority, self._lowest.get(lane.tenant, waiting_priority))
             self._highest = max(self._highest, lane.priority)
 
-    def _full(self, spare: int = 0) -> bool:
+    def full(self, spare: int = 0) -> bool:
         per_slot = (self._messages - spare) / self._slots
         return per_slot >= _DEEPEST or (per_slot >= _DEPTH and self._seconds / self._slots >= _SECONDS_AHEAD)
 
     def fill(self) -> list[Picked]:
         served, picked = self._selection.served, []
-        if self._full(spare=1):
+        if self.full(spare=1):
             return []
         order = [(self._load[tenant], served.get(tenant, 0), tenant) for tenant in self._tenants]
         heapq.heapify(order)
-        while order and not self._full(spare=1):
+        while order and not self.full(spare=1):
             tenant = heapq.heappop(order)[2]
             lane = self._best_lane(tenant)
             # A full queue still takes one task that outranks everything waiting in it.
-            if lane is None or (self._full() and lane.priority <= self._highest):
+            if lane is None or (self.full() and lane.priority <= self._highest):
                 continue
             if message := self._take(lane):
                 picked.append(message)
@@ -159,13 +113,13 @@ class _Round:
         lanes = [lane for lane in self._tenants.get(tenant, ()) if self._open(lane)]
         top = max((lane.priority for lane in lanes), default=None)
         lanes = [lane for lane in lanes if lane.priority == top]
-        if len(lanes) < 2 or self._full():
+        if len(lanes) < 2 or self.full():
             return next(iter(lanes), None)
         return min(lanes, key=lambda lane: [row.place for row in self._head(lane).peek(1)])
 
-    def _head(self, lane: Lane) -> _Head:
+    def _head(self, lane: Lane) -> Head:
         if lane not in self._heads:
-            self._heads[lane] = _Head(lane.id)
+            self._heads[lane] = Head(lane.id, self._selection.ready.taken)
         return self._heads[lane]
 
     def _open(self, lane: Lane) -> bool:

@@ -1,6 +1,7 @@
 """Runs the ASGI application under gunicorn."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -28,6 +29,7 @@ def serve(bind: str, processes: int | None = None) -> None:
 
     types.known()  # a task module that cannot be imported stops the start, and the processes share the rest
     connections.close_all()
+    gc.freeze()  # or each full collection walks all of Django, and holds up every request meanwhile
     options = {
         "bind": bind,
         "workers": processes,
