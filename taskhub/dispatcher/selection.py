@@ -37,7 +37,7 @@ class Selection:
         self.flights, self.throttle, self.durations = flights, throttle, durations
         self.served: dict[str, int] = {}  # each tenant's latest turn
         self.turns = itertools.count(1)
-        self.saturated = False  # a queue was left holding all that it should
+        self.saturated = False  # a queue had messages left, and now holds all that it should
 
     def pick(self, in_flight: Sequence[InFlight], capacity: Capacity) -> list[Picked]:
         """Fill every queue, marking the picked tasks as sent. Runs in the leader's transaction."""
@@ -51,7 +51,7 @@ class Selection:
         turn = next(self.turns) % max(1, len(queues))
         rounds = [_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn]]
         picked = [message for each in rounds for message in each.fill()]
-        self.saturated = any(each.full() for each in rounds)
+        self.saturated = any(each.full() and not each.ran_dry for each in rounds)
         for bundle in picked:
             if len(bundle.task_ids) > 1:
                 transitions.send(bundle.task_ids, bundle.token)
@@ -76,6 +76,7 @@ class _Round:
         for message in in_flight:
             priority = None if message.running else selection.flights.priority(message)
             self._count(message.lane, message.unclaimed + message.running, priority)
+        self.ran_dry = not self._lowest
 
     def _count(self, lane: Lane, tasks: int, waiting_priority: int | None) -> None:
         each = self._selection.durations.of(lane)
