@@ -58,8 +58,6 @@ def main(measures: Sequence[str], peers: list[Contender], repeats: int | None, q
         click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}")
         # Contenders take turns, so that a slow minute of the machine does not fall on one of them.
         for contender in contenders * (repeats or (1 if quick else 3)):
-            if contender.name in failed:
-                continue
             try:
                 figures = measure(contender, wanted, databases[contender.database], broker, QUICK_SCALE if quick else 1)
             except TrialFailed as error:
@@ -70,9 +68,9 @@ def main(measures: Sequence[str], peers: list[Contender], repeats: int | None, q
                 samples[contender.name, figure].append(value)
             line = "   ".join(f"{HEADINGS[figure]} {number(value)}" for figure, value in figures.items())
             click.echo(f"{contender.name:20}{line}", err=True)
-    print_report({key: values for key, values in samples.items() if key[0] not in failed})
+    print_report(samples)
     if failed:
-        raise click.ClickException(f"No figures for {', '.join(failed)}: see above.")
+        raise click.ClickException(f"These each had a failed run, which is left out above: {', '.join(failed)}.")
 
 
 def install_peers() -> None:

@@ -17,7 +17,7 @@ from benchmarks.probe import Probe
 from tests.servers import MySQL, Postgres, Process, RabbitMQ, free_port
 
 ROOT = Path(__file__).resolve().parent.parent
-WAIT_SECONDS = 120
+WAIT_SECONDS = 45
 
 
 class TrialFailed(Exception):

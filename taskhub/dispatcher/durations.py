@@ -25,6 +25,10 @@ class Durations:
             micros = max(0, (row.finished_at or 0) - (row.started_at or 0))
             sharing = claimed_together[row.claim, row.started_at]
             samples[row.lane.tenant, row.lane.type].append(micros / clock.SECOND / sharing)
+        # A retrying row does not say when its attempt ended. The one that started last is the closest bound.
+        retried = sorted((row.started_at, row.lane) for row in rows if row.status == "retrying" and row.started_at)
+        for started_at, lane in reversed(retried):
+            samples.setdefault((lane.tenant, lane.type), [max(0, clock.now() - started_at) / clock.SECOND])
         for (_, type), seconds in list(samples.items()):
             samples[_ANY_TENANT, type] += seconds
         if len(self._seconds) > _REMEMBERED:

@@ -37,7 +37,7 @@ class Selection:
         self.flights, self.throttle, self.durations = flights, throttle, durations
         self.served: dict[str, int] = {}  # each tenant's latest turn
         self.turns = itertools.count(1)
-        self.saturated = False  # a queue had messages left, and now holds all that it should
+        self.saturated = False  # tasks wait, but the workers have enough, or there are none
 
     def pick(self, in_flight: Sequence[InFlight], capacity: Capacity) -> list[Picked]:
         """Fill every queue, marking the picked tasks as sent. Runs in the leader's transaction."""
@@ -51,7 +51,7 @@ class Selection:
         turn = next(self.turns) % max(1, len(queues))
         rounds = [_Round(self, queue, by_queue[queue], capacity, load) for queue in queues[turn:] + queues[:turn]]
         picked = [message for each in rounds for message in each.fill()]
-        self.saturated = any(each.full() and not each.ran_dry for each in rounds)
+        self.saturated = any(each.full() and not each.ran_dry for each in rounds) if rounds else bool(self.ready.queues)
         for bundle in picked:
             if len(bundle.task_ids) > 1:
                 transitions.send(bundle.task_ids, bundle.token)
