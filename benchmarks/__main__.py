@@ -70,7 +70,9 @@ def main(measures: Sequence[str], peers: list[Contender], repeats: int | None, q
             click.echo(f"{contender.name:20}{line}", err=True)
     print_report(samples)
     if failed:
-        raise click.ClickException(f"These each had a failed run, which is left out above: {', '.join(failed)}.")
+        click.echo(f"Failed runs, which the medians leave out: {', '.join(failed)}.", err=True)
+    if set(failed) & {each.name for each in OURS} or set(failed) - {name for name, _ in samples}:
+        raise SystemExit(1)
 
 
 def install_peers() -> None:
