@@ -16,7 +16,9 @@ from tests.harness.cluster import ROOT
 from tests.harness.stacks import require
 from tests.servers import wait_for
 
-embedded = pytest.mark.parametrize("cluster", ["embedded"], indirect=True)
+WITH_OWN_TYPES = ["README.md", "docs/tasks.md", "docs/builtin.md", "docs/dead-letters.md", "docs/workflows.md"]
+WITH_SAMPLE_TYPES = ["docs/http.md", "docs/cli.md", "docs/tenants.md", "docs/monitoring.md"]
+SCHEDULES, MESSAGES, TESTING = "docs/schedules.md", "docs/messages.md", "docs/testing.md"
 
 
 def run(cluster, *argv):
@@ -38,30 +40,42 @@ def check_console(cluster, block):
             assert any(re.fullmatch(pattern, each) for each in printed), f"{command}: {line!r} is not in {printed}"
 
 
-def install_command(cluster):
-    program = cluster.folder / "bin" / "taskhub"
-    program.parent.mkdir()
-    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m taskhub "$@"\n')
-    program.chmod(0o755)
-    cluster.env["PATH"] = f"{program.parent}:{cluster.env['PATH']}"
+def install_commands(cluster):
+    folder = cluster.folder / "bin"
+    folder.mkdir()
+    for name, options in {"taskhub": "", "pytest": "--disable-plugin-autoload -p taskhub.pytest_plugin"}.items():
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m {name} {options} "$@"\n')
+        (folder / name).chmod(0o755)
+    cluster.env["PATH"] = f"{folder}:{cluster.env['PATH']}"
 
 
-def follow(cluster, *pages, types="", declared=lambda: True):
+def blocks(page):
+    return re.findall(r"^```(python|console)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def save_files(cluster, page):
+    """Write the page's files, and return its other examples."""
+    examples = []
+    for language, text in blocks(page):
+        if name := re.match(r"# (\w+\.py)\n", text):
+            with (cluster.folder / name[1]).open("a") as file:
+                file.write(text)
+        else:
+            examples.append((language, text))
+    assert examples, f"{page} has no example to run."
+    return examples
+
+
+def start_service(cluster):
     require(not shutil.which("curl") and "curl is missing. Install it with `apt-get install curl`.")
-    module, examples = [types], []
-    for page in pages:
-        blocks = re.findall(r"^```(python|console)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-        module += [text for _, text in blocks if text.startswith("# tasks.py")]
-        steps = [(language, text) for language, text in blocks if text not in module]
-        assert steps, f"{page} has no example to run."
-        examples += steps
-    (cluster.folder / "tasks.py").write_text("\n".join(module))
-    install_command(cluster)
     cluster.env["TASKHUB_MODULES"] = "tasks"
     cluster.run()
     url = cluster.api(WEB_CONCURRENCY="1").url
     cluster.env |= {"TASKHUB_URL": url, "TASKHUB_API_KEY": tenants.create_key(role="operator")}
-    wait_for(declared, "what the module declares")
+
+
+def follow(cluster, examples):
+    install_commands(cluster)
     for language, text in examples:
         if language == "python":
             run(cluster, sys.executable, "-c", text)
@@ -69,22 +83,37 @@ def follow(cluster, *pages, types="", declared=lambda: True):
             check_console(cluster, text)
 
 
-@embedded
-@pytest.mark.parametrize("page", ["README.md", "docs/tasks.md", "docs/dead-letters.md"])
-def test_a_page_with_its_own_types(cluster, page):
-    follow(cluster, page)
+@pytest.mark.parametrize("page", WITH_OWN_TYPES)
+def test_a_page_with_its_own_types(sqlite, page):
+    examples = save_files(sqlite, page)
+    start_service(sqlite)
+    follow(sqlite, examples)
 
 
-@embedded
-def test_the_pages_that_use_the_sample_types(cluster):
-    pages = [f"docs/{name}.md" for name in ("http", "cli", "builtin", "tenants", "workflows")]
-    follow(cluster, *pages, types=(ROOT / "tasks" / "samples.py").read_text())
+def test_the_pages_that_use_the_sample_types(sqlite):
+    shutil.copy(ROOT / "tasks" / "samples.py", sqlite.folder / "tasks.py")
+    start_service(sqlite)
+    follow(sqlite, [example for page in WITH_SAMPLE_TYPES for example in blocks(page)])
 
 
-@embedded
-def test_schedules(cluster):
-    follow(cluster, "docs/schedules.md", declared=lambda: Schedule.objects.count() == 2)
+def test_schedules(sqlite):
+    examples = save_files(sqlite, SCHEDULES)
+    start_service(sqlite)
+    wait_for(lambda: Schedule.objects.count() == 2, "the declared schedules")
+    follow(sqlite, examples)
 
 
 def test_messages(rabbitmq):
-    follow(rabbitmq, "docs/messages.md", declared=lambda: Subscription.objects.get().bound)
+    examples = save_files(rabbitmq, MESSAGES)
+    start_service(rabbitmq)
+    wait_for(lambda: Subscription.objects.get().bound, "the declared subscription")
+    follow(rabbitmq, examples)
+
+
+def test_the_testing_helpers_need_no_service(sqlite):
+    follow(sqlite, save_files(sqlite, TESTING))
+
+
+def test_no_page_with_examples_is_left_out():
+    pages = ["README.md", *(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+    assert set(filter(blocks, pages)) == {*WITH_OWN_TYPES, *WITH_SAMPLE_TYPES, SCHEDULES, MESSAGES, TESTING}
