@@ -4027,11 +4027,23 @@ components:
         workers:
           $ref: '#/components/schemas/WorkerTotals'
         waiting:
-          type: integer
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Over all tenants, so it is null unless an operator or a key
+            for metrics asks.
         dead:
-          type: integer
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Over all tenants, so it is null unless an operator or a key
+            for metrics asks.
         oldestWaitingSeconds:
-          type: number
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: Over all tenants, so it is null unless an operator or a key
+            for metrics asks.
       required:
       - status
       - problems

@@ -24,6 +24,7 @@ _Row = TypeVar("_Row", bound=Model)
 _SLOT_SECONDS = 0.05
 
 USERS = (ApiKey.Role.TENANT, ApiKey.Role.OPERATOR)
+MONITORS = (ApiKey.Role.OPERATOR, ApiKey.Role.METRICS)
 
 
 @dataclass(slots=True)

@@ -1,13 +1,12 @@
 """The filters that choose tasks, in a query string or a body."""
 
-import re
 from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from taskhub import clock
-from taskhub.api.inputs import Input
+from taskhub.api.inputs import Input, restore_plus
 from taskhub.celery import types
 from taskhub.celery.submissions import Moment
 from taskhub.errors import InvalidInput, suggestion
@@ -27,12 +26,7 @@ def _statuses(value: Any) -> Any:
     return names
 
 
-def _restore_plus(value: Any) -> Any:
-    """A query string turns the + of an offset into a space."""
-    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value[:100]) if isinstance(value, str) else value
-
-
-_Time = Annotated[Moment, BeforeValidator(_restore_plus)]
+_Time = Annotated[Moment, BeforeValidator(restore_plus)]
 _Statuses = Annotated[list[str], BeforeValidator(_statuses), WithJsonSchema({"type": "string", "examples": ["queued"]})]
 
 

@@ -1,5 +1,6 @@
 """/health. It needs no key and counts against no limit, since load balancers and orchestrators call it."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -10,11 +11,15 @@ from rest_framework.response import Response
 
 from taskhub.api import shapes
 from taskhub.api.base import OpenView, route
-from taskhub.api.errors import Unavailable
+from taskhub.api.callers import MONITORS, identify
+from taskhub.api.errors import Refusal, Unavailable
 from taskhub.api.inputs import Shape
-from taskhub.store import health
+from taskhub.errors import InvalidInput
+from taskhub.store import health, windows
 
 documented = partial(extend_schema, tags=["health"], auth=[])
+
+_OF_ALL_TENANTS = "Over all tenants, so it is null unless an operator or a key for metrics asks."
 
 
 class Probe(Shape):
@@ -35,13 +40,16 @@ class Health(Shape):
     broker: health.State
     dispatcher: health.State
     workers: WorkerTotals
-    waiting: int
-    dead: int
-    oldest_waiting_seconds: float
+    waiting: int | None = Field(description=_OF_ALL_TENANTS)
+    dead: int | None = Field(description=_OF_ALL_TENANTS)
+    oldest_waiting_seconds: float | None = Field(description=_OF_ALL_TENANTS)
 
 
 class Report(OpenView):
     """The state of every part. It is a 503 only when the database is away."""
+
+    def perform_authentication(self, request: Request) -> None:
+        """DRF's own would put an anonymous user in place of whoever is logged in."""
 
     @documented(operation_id="getHealth", responses={200: Health, 503: shapes.Error})
     def get(self, request: Request) -> Response:
@@ -49,7 +57,16 @@ class Report(OpenView):
         if report["status"] == "down":
             facts = {name: value for name, value in report.items() if name != "status"}
             raise Unavailable(" ".join(report["problems"]), None, **facts)
-        return Response(report)
+        if _sees_every_tenant(request):
+            return Response(report)
+        return Response({**report, "waiting": None, "dead": None, "oldestWaitingSeconds": None})
+
+
+def _sees_every_tenant(request: Request) -> bool:
+    with suppress(Refusal, InvalidInput, windows.RedisUnavailable):  # a probe with a stale key still gets its answer
+        identify(request._request, MONITORS)
+        return True
+    return False
 
 
 class Live(OpenView):

@@ -1,10 +1,11 @@
 """Bodies and query strings, described by pydantic models whose names are camelCase outside."""
 
-from typing import Annotated, Any, TypeVar
+import re
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 from django.http import QueryDict
 from drf_spectacular.utils import OpenApiParameter
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model, field_validator
 from pydantic.alias_generators import to_camel
 
 from taskhub.celery.validation import invalid
@@ -20,6 +21,11 @@ class Shape(BaseModel):
     """An answer, as the OpenAPI document describes it."""
 
     model_config = ConfigDict(alias_generator=to_camel)
+
+
+def shape_of(record: type) -> Any:
+    """A base for the Shape of a named tuple that is answered field for field."""
+    return create_model(record.__name__, __base__=Shape, **get_type_hints(record))
 
 
 class Input(BaseModel):
@@ -56,6 +62,11 @@ def parse_query(model: type[Parsed], query: QueryDict) -> Parsed:
     """An empty parameter counts as absent, and a repeated one as its values joined by commas."""
     given = {name: ",".join(filter(None, values)) for name, values in query.lists() if name not in _FOR_EVERY_PATH}
     return parse(model, {name: value for name, value in given.items() if value})
+
+
+def restore_plus(value: Any) -> Any:
+    """A query string turns the + of an offset into a space."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value[:100]) if isinstance(value, str) else value
 
 
 def parameters(model: type[BaseModel]) -> list[OpenApiParameter]:

@@ -5,15 +5,15 @@ from drf_spectacular.utils import extend_schema
 from prometheus_client.exposition import choose_encoder
 from rest_framework.request import Request
 
-from taskhub.api.base import OPERATORS, View, answers, route
+from taskhub.api.base import View, answers, route
+from taskhub.api.callers import MONITORS
 from taskhub.api.metrics_collector import Installation
-from taskhub.models import ApiKey
 
 _ANSWERS = {(status, "text/plain") if status == 200 else status: shape for status, shape in answers(str).items()}
 
 
 class Metrics(View):
-    roles = (*OPERATORS, ApiKey.Role.METRICS)
+    roles = MONITORS
 
     @extend_schema(operation_id="getMetrics", responses=_ANSWERS)
     def get(self, request: Request) -> HttpResponse:

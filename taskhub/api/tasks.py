@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from taskhub import clock
-from taskhub.api import finishes, handover, paging, present, shapes, submit
+from taskhub.api import admission, bulk, finishes, handover, paging, present, shapes, submit
 from taskhub.api.base import View, answers, route
 from taskhub.api.errors import Conflict
 from taskhub.api.filters import TaskFilter
@@ -150,7 +150,8 @@ class Retry(View):
     def post(self, request: Request, id: str) -> Response:
         self.body(Input)
         task_id = self.task(id).id
-        if not submit.again(self, task_id, partial(transitions.replay, [task_id], self.caller.actor, among=REPLAYABLE)):
+        replay = partial(transitions.replay, [task_id], self.caller.actor, among=REPLAYABLE)
+        if not admission.again(self, task_id, replay):
             raise Conflict(f"Only a dead, cancelled or expired task can be retried; this is {self.task(id).status}.")
         return _shown(self, id)
 
@@ -197,7 +198,7 @@ class Summary(View):
 
 urlpatterns = [
     route("api/tasks", Tasks, "tasks"),
-    route("api/tasks/bulk", submit.Bulk, "tasks-bulk"),
+    route("api/tasks/bulk", bulk.Bulk, "tasks-bulk"),
     route("api/tasks/cancel", CancelMany, "tasks-cancel"),
     route("api/tasks/<id>", OneTask, "task"),
     route("api/tasks/<id>/result", Result, "task-result"),

@@ -2,10 +2,12 @@
 
 import json
 import socket
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from itertools import count
 from urllib.parse import urlsplit
 
 import psutil
@@ -14,11 +16,10 @@ import requests
 from django.conf import global_settings
 from django.test import override_settings
 
+from taskhub.api.throttles import usage
 from taskhub.models import Task
 from tests.harness.http import Client, person
 from tests.servers import wait_for
-
-FOR_EVER = "50/9999d"  # a window that does not end during the test
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +74,13 @@ def test_a_dead_task_shows_each_attempt_and_can_be_retried(owner):
 
 
 def test_of_200_simultaneous_submits_over_four_processes_exactly_50_are_accepted(owner):
-    limited = Client.of_tenant("limited", rate=FOR_EVER).at(owner.url)
+    # Each tenant's hour begins at a time that follows from its name. This one's does not end during the test.
+    name = next(name for name in map("limited-{}".format, count()) if usage(name, "50/h")[1] > time.time() + 1800)
+    limited = Client.of_tenant(name, rate="50/h").at(owner.url)
     answers = together(20, 200, lambda _: limited.post("/api/tasks", {"type": "echo"}))
     assert Counter(answer.status_code for answer in answers) == {201: 50, 429: 150}
     assert all("Retry-After" in answer.headers for answer in answers if answer.status_code == 429)
-    assert Task.objects.filter(tenant="limited").count() == 50
+    assert Task.objects.filter(tenant=name).count() == 50
 
 
 def test_a_revocation_holds_in_every_process_once_it_is_answered(owner):
@@ -123,15 +126,19 @@ def test_a_result_of_nan_is_a_clear_failure_and_the_list_stays_json(owner):
     assert json.loads(owner.get("/api/tasks").text, parse_constant=pytest.fail)["results"]
 
 
-def test_lists_of_huge_tasks_are_small(owner, operator):
-    huge = Client.of_tenant("huge").at(owner.url)
-    for task in [huge.submit(payload="x" * 1_000_000) for _ in range(12)]:
-        assert len(result(huge, task)["result"]) == 1_000_000
+def test_lists_of_200_huge_tasks_are_small(owner, operator):
+    huge, staff = Client.of_tenant("huge").at(owner.url), Client.logged_in()
+    tasks = together(2, 200, lambda _: huge.submit(payload="x" * 1_000_000))
+    wait_for(lambda: huge.get("/api/summary").json()["counts"]["succeeded"] == 200, "all 200", 120)
+    assert len(result(huge, tasks[-1])["result"]) == 1_000_000
     filters = [{"status": "succeeded"}, {"type": "echo"}, {"queue": "default"}]
     for caller in (huge, operator.at(owner.url)):
         for query in [{}, *filters, filters[0] | filters[1] | filters[2]]:
-            page = caller.get("/api/tasks", limit=12, **query)
-            assert len(page.json()["results"]) == 12 and len(page.content) < 12_000
+            page = caller.get("/api/tasks", limit=200, **query)
+            assert len(page.json()["results"]) == 200 and len(page.content) < 200_000
+    for path in ("/tasks", "/api/charts", "/api/queues", "/api/task-types", "/admin/taskhub/task/"):
+        page = staff.get(path, tenant="huge")
+        assert page.status_code == 200 and len(page.content) < 200_000, path
 
 
 def test_long_polls_hold_no_thread(system, service, owner):

@@ -1,5 +1,6 @@
 import json
 from datetime import datetime
+from math import inf
 
 import pytest
 from django.db import connection
@@ -120,6 +121,34 @@ def test_a_bulk_is_all_or_none(database, owner):
     receipts = owner.post("/api/tasks/bulk", {"tasks": [*tasks, tasks[1]]}).json()["tasks"]
     assert [receipt["deduplicated"] for receipt in receipts] == [False, False, False, True]
     assert [json.loads(Task.objects.get(id=each["id"]).payload)["value"] for each in receipts] == [0, 1, 2, 1]
+
+
+def test_a_task_in_a_bulk_is_stored_as_it_would_be_alone(sqlite, owner):
+    needed = owner.submit()
+    options = {"priority": 9, "backoff": {"initial": 2}, "callbackUrl": "https://example.com/", "dependsOn": [needed]}
+    bodies = [
+        *({"type": "ADD", "payload": payload} for payload in ({"a": 1, "b": 2}, '{"a": 3, "b": 4}')),
+        *({"type": "echo", "payload": n, **options} for n in range(3)),
+        *({"type": "echo", "payload": [n], "priority": n % 2, "runAt": "2999-01-01T00:00:00Z"} for n in range(4)),
+        *({"type": "queues.login", "payload": {"user": "u", "password": "p", "region": r}} for r in ("eu", "us")),
+    ]
+    alone = [owner.submit(**body) for body in bodies]
+    bulk = [receipt["id"] for receipt in owner.post("/api/tasks/bulk", {"tasks": bodies}).json()["tasks"]]
+    columns = {field.name for field in Task._meta.fields} - {"id", "created_at", "run_at", "place"}
+    rows = {row.id: [getattr(row, name) for name in columns] for row in Task.objects.all()}
+    assert [rows[task] for task in bulk] == [rows[task] for task in alone]
+    assert bulk == sorted(set(bulk))
+
+
+def test_a_task_in_a_bulk_is_refused_as_it_would_be_alone(sqlite, owner):
+    good = [{"type": "echo"}, {"type": "echo", "priority": 1}, {"type": "add", "payload": {"a": 1, "b": 2}}]
+    sly = [{"type": "echo", "priority": True}, {"type": "echo", "idempotencyKey": 7}, {"type": "echo", "payload": inf}]
+    for body in [*sly, *(body for body, *_ in BAD if isinstance(body, dict))]:
+        alone = owner.post("/api/tasks", body).json()
+        bulk = owner.post("/api/tasks/bulk", {"tasks": [*good, body]}).json()
+        assert bulk["status"] == alone["status"]
+        assert bulk["fields"] == {f"tasks.3.{field}": problems for field, problems in alone["fields"].items()}
+    assert not Task.objects.exists()
 
 
 def test_secret_arguments_are_masked_in_every_answer(sqlite, owner):

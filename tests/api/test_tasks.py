@@ -99,6 +99,7 @@ def test_filters_are_read_as_people_type_them(sqlite, owner, operator):
     assert ids(owner.get("/api/tasks", status=["queued", "scheduled"])) == [late, early]
     assert ids(owner.get("/api/tasks", type="ECHO")) == [early]
     assert ids(owner.get("/api/tasks", createdAfter=moment.replace("+", " "))) == [late]
+    assert ids(owner.get("/api/dlq", since=moment.replace("+", " "))) == []
     assert ids(owner.get("/api/tasks", createdBefore=moment)) == [early]
     assert ids(owner.get("/api/tasks", idempotencyKey="key")) == []
     assert ids(operator.get("/api/tasks", idempotencyKey="Key")) == [early]
@@ -140,6 +141,17 @@ def test_many_tasks_are_cancelled_by_filter(database, owner, outsider, monkeypat
     assert not Task.objects.filter(status="cancelled").exists()
     assert owner.post("/api/tasks/cancel", {"type": "echo"}).json() == {"count": 8, "more": False}
     assert list(Task.objects.filter(status="cancelled").values_list("tenant", "type")) == [("acme", "echo")] * 8
+
+
+def test_health_tells_of_tasks_only_to_those_who_see_every_tenant(sqlite, stranger, owner, operator):
+    owner.submit()
+    for caller in (stranger, owner, Client("th_unknown"), Client.logged_in("acme")):
+        health = caller.get("/health").json()
+        assert health["status"] == "degraded" and health["problems"]
+        assert health["waiting"] is health["dead"] is health["oldestWaitingSeconds"] is None
+    for caller in (operator, Client.of_role("metrics"), Client.logged_in()):
+        health = caller.get("/health").json()
+        assert (health["waiting"], health["dead"]) == (1, 0)
 
 
 def test_task_types_come_with_their_schemas_and_private_ones_only_to_operators(sqlite, owner, operator):

@@ -1,7 +1,6 @@
 """Looking at dead tasks, and replaying one with another payload."""
 
 from collections.abc import AsyncGenerator, Iterator
-from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -13,9 +12,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from taskhub import dlq
-from taskhub.api import errors, formats, handover, paging, present, shapes, submit
+from taskhub.api import admission, errors, formats, handover, paging, present, shapes
 from taskhub.api.base import View, answers
-from taskhub.api.inputs import Input, Shape, parameters
+from taskhub.api.inputs import Input, Shape, parameters, restore_plus, shape_of
 from taskhub.api.narrowing import narrowed
 from taskhub.store import dead_letters, transitions
 
@@ -24,6 +23,8 @@ _MOST_IN_FULL = 100
 
 
 class FilterQuery(dlq.Filters):
+    _offsets = field_validator("since", "until", mode="before")(restore_plus)
+
     @field_validator("ids", mode="before")
     @classmethod
     def _split(cls, ids: str) -> list[str]:
@@ -39,32 +40,16 @@ class GroupQuery(FilterQuery):
     offset: int = Field(default=0, ge=0, le=10**9)
 
 
-class DeadLetter(Shape):
-    id: str
-    type: str
-    tenant: str
-    queue: str
-    priority: int
-    attempts: int
-    group: str
+class DeadLetter(shape_of(dead_letters.Entry)):  # type: ignore[misc]
     error: shapes.Failure
     rounds: int = Field(description="Replays by policy since a person last replayed it.")
-    created_at: datetime
-    died_at: datetime
     payload: dict[str, Any] | None = Field(default=None, description="Only with `full`.")
     traceback: str | None = Field(default=None, description="Only with `full`.")
 
 
-class DeadGroup(Shape):
-    group: str
-    type: str
-    cause: str
-    count: int
-    first_seen: datetime
-    last_seen: datetime
+class DeadGroup(shape_of(dead_letters.Group)):  # type: ignore[misc]
     task_id: str = Field(description="The latest to die, whose error and traceback these are.")
     error: shapes.Failure
-    traceback: str
 
 
 class DeadGroups(Shape):
@@ -151,6 +136,6 @@ class Edit(View):
                 return transitions.replay([task.id], actor)
             return dlq.edit(task.id, given.payload, actor=actor, public_only=not self.caller.operator)
 
-        if not submit.again(self, task.id, replay):
+        if not admission.again(self, task.id, replay):
             raise errors.Conflict(f"Task {task.id} is not dead, so it cannot be replayed.")
         return Response(present.task(self.task(id, "payload", "result")))
