@@ -26,7 +26,8 @@ def _block(text: str) -> str:
 
 
 def _json(value: Any) -> str:
-    return _block(json.dumps(value, indent=2, ensure_ascii=False))
+    text = json.dumps(value, ensure_ascii=False)  # indenting is slow, and most of a long text would be cut anyway
+    return _block(text if len(text) > _MOST_CHARACTERS else json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def _by_attempt(texts: dict[int, str]) -> str:

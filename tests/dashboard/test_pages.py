@@ -7,7 +7,7 @@ from celery import chain, group
 from playwright.sync_api import expect
 
 from taskhub import schedules
-from taskhub.models import Control, Task
+from taskhub.models import Control, Task, Tenant
 from taskhub.store import controls, tenants
 from tests.harness.http import Client
 from tests.servers import Process, Proxy, free_port, is_listening, wait_for
@@ -214,6 +214,24 @@ def test_an_operator_switches_tenant_and_pauses_a_queue_which_a_member_sees_and_
     press(page, f"Resume {queue}")
     site.wait(held, "succeeded")
     expect(card(member, "Waiting")).to_contain_text("0 of 10")
+
+
+def test_an_operator_reaches_the_tenants_that_the_switcher_has_no_room_for(site, visit):
+    made = Tenant.objects.bulk_create(Tenant(name=f"zz{n:03}") for n in range(501))
+    page = visit(site.url)
+    page.get_by_label("Tenant", exact=True).select_option(label="Others…")
+    card(page, "Tenants").get_by_role("link", name="zz500").click()
+    expect(page.get_by_label("Tenant", exact=True)).to_have_value("zz500")
+    Tenant.objects.filter(name__in=[tenant.name for tenant in made]).delete()
+
+
+def test_a_long_value_is_cut_until_all_of_it_is_asked_for(site, visit, caller):
+    task = caller.submit(payload=[*range(10_000), 1.0, int(HUGE), "the end"])
+    payload = card(visit(f"{site.url}/tasks/{task}", caller.tenant), "Payload")
+    expect(payload).to_contain_text("The first 30,000 of")
+    expect(payload).not_to_contain_text("the end")
+    payload.get_by_role("button", name="Show all").click()
+    expect(payload).to_contain_text(f'9999, 1.0, {HUGE}, "the end"')
 
 
 def test_a_schedule_is_made_paused_run_and_deleted(site, visit, caller):

@@ -1,6 +1,6 @@
 import { post } from "../lib/api.js";
 import { moment } from "../lib/format.js";
-import { html, useEffect, useRef, useState } from "../lib/html.js";
+import { html, useEffect, useMemo, useRef, useState } from "../lib/html.js";
 import { pretty } from "../lib/json.js";
 import { useResource } from "../lib/live.js";
 import { go, link, refine, route, taskPath } from "../lib/router.js";
@@ -38,7 +38,8 @@ function Form({ types, like, query }) {
   useEffect(() => setError(null), [type.name]);
   useEffect(() => form.current.querySelector("[aria-invalid=true]")?.focus(), [error]);
 
-  const payload = payloads.get(type.name) ?? payloadTexts(type, copied ? withoutSecrets(type, copied.payload) : {});
+  const untouched = useMemo(() => payloadTexts(type, copied ? withoutSecrets(type, copied.payload) : {}), [type.name, copied?.id]);
+  const payload = payloads.get(type.name) ?? untouched;
   const setPayload = (texts) => setPayloads(new Map(payloads).set(type.name, texts));
   const raw = "payload" in payload;
   const problem = (name) => Object.entries(error?.fields ?? {})

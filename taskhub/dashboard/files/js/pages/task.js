@@ -19,8 +19,8 @@ const ABSENT = {
 
 /** A task whose payload and result are just as they were stored. */
 export function readTask(text) {
-  const { payload, result } = parseExactly(text);
-  return { ...parse(text), payload, result };
+  const { payload, result, ...rest } = parseExactly(text);
+  return { ...parse(JSON.stringify(rest)), payload, result };
 }
 
 function Actions({ task }) {

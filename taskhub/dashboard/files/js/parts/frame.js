@@ -8,6 +8,7 @@ import { asset, Icon, Notice } from "./basics.js";
 import { themeChanged, themeChanges } from "./chart.js";
 
 const PULSES = { live: ["good", "Live"], connecting: ["", "Connecting"], lost: ["bad", "Offline"] };
+const OTHERS = "…"; // no tenant can have this name
 
 function Pulse() {
   const [tone, text] = PULSES[connection.use().state];
@@ -30,11 +31,13 @@ function TenantSwitcher({ section }) {
   const { tenant } = route.use();
   const { data } = useResource("tenants", { query: { limit: 500 }, tenant: "", stale: (item) => item.system });
   const names = new Set([...(data?.results.map((each) => each.name) ?? []), tenant].filter(Boolean));
+  const choose = ({ target: { value } }) => go(value === OTHERS ? url("limits", { cursor: data.next }) : url(section, { tenant: value }));
   return html`
     <label class="tenant"><span>Tenant</span>
-      <select aria-label="Tenant" value=${tenant} onChange=${(event) => go(url(section, { tenant: event.target.value }))}>
+      <select aria-label="Tenant" value=${tenant} onChange=${choose}>
         <option value="">All tenants</option>
         ${[...names].map((name) => html`<option key=${name} value=${name}>${name}</option>`)}
+        ${data?.next && html`<option value=${OTHERS}>Others…</option>`}
       </select>
     </label>`;
 }
