@@ -7,6 +7,7 @@ from taskhub.store import db, ids
 
 _CHUNK = 100_000
 _STAGES = {"queued": Stage.READY, "scheduled": Stage.PARKED, "succeeded": Stage.FINISHED, "dead": Stage.DEAD}
+_DEAD_SHARE = 200  # one finished task in so many is dead
 _HOUR = 3600 * clock.SECOND
 
 
@@ -16,6 +17,15 @@ def create_tenants(count: int) -> None:
     types = ("nothing", "nothing_repeatable")
     rows = [(n, type, ids.lane("default", f"t{n}", type, 5)) for n in range(count) for type in types]
     db.insert("lanes", "n, type, lane", rows)
+
+
+def fill(count: int) -> None:
+    """Add tasks, of which a third wait and the rest have finished."""
+    waiting = count // 3
+    dead = (count - waiting) // _DEAD_SHARE
+    add("succeeded", count - waiting - dead)
+    add("dead", dead)
+    add("queued", waiting)
 
 
 def add(status: str, count: int, type: str = "nothing") -> None:
