@@ -14,6 +14,16 @@ from pathlib import Path
 from tests.servers import Process, free_port, wait_for
 
 TASKHUB = (sys.executable, "-m", "taskhub")
+COMMANDS = (  # each with how often it is run
+    ("--help", 5),
+    ("status ID", 5),
+    ("list", 5),
+    ("submit reverse text", 5),
+    ("submit reverse text --wait", 5),
+    ("submit add --file 2000.jsonl --wait", 1),
+    ("list --all --json", 1),
+    ("submit add --file 100000.jsonl --delay 3600", 1),
+)
 
 
 def main() -> None:
@@ -22,7 +32,7 @@ def main() -> None:
         env = {name: value for name, value in os.environ.items() if not name.startswith("TASKHUB_")}
         env |= {"PYTHONPATH": str(Path(__file__).parents[1]), "TASKHUB_LOG_LEVEL": "warning"}
         env["TASKHUB_IP_RATE"] = "10000000/m"  # or the limit is all that the files over HTTP would show
-        for count in (2_000, 20_000):
+        for count in (2_000, 100_000):
             (folder / f"{count}.jsonl").write_text("\n".join(json.dumps({"a": n, "b": 1}) for n in range(count)))
         log, started = folder / "dev.log", time.perf_counter()
         with Process([*TASKHUB, "dev", "--port", str(port), "--no-flower"], log, env=env, cwd=folder):
@@ -30,16 +40,9 @@ def main() -> None:
             print(f"dev, from an empty folder to its banner: {time.perf_counter() - started:.2f} s")
             http = env | {"TASKHUB_URL": f"http://127.0.0.1:{port}", "TASKHUB_API_KEY": key}
             print(f"{'seconds (of which its own CPU)':52}{'database':>14}{'HTTP':>14}")
-            for command, runs in (
-                ("--help", 5),
-                ("list", 5),
-                ("submit reverse text --wait", 5),
-                ("submit add --file 2000.jsonl --wait", 1),
-                ("submit add --file 2000.jsonl --delay 3600", 1),
-                ("submit add --file 20000.jsonl --delay 3600", 1),
-                ("list --all --json", 1),
-            ):
-                measure = partial(_measure, command, runs, folder)
+            first = subprocess.check_output([*TASKHUB, "submit", "reverse", "text"], env=http, cwd=folder, text=True)
+            for command, runs in COMMANDS:
+                measure = partial(_measure, command.replace("ID", first), runs, folder)
                 print(f"{command:52}{measure(env):>14}{measure(http):>14}", flush=True)
 
 

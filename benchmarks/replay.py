@@ -6,39 +6,21 @@ python -m benchmarks.replay [--tasks 50000] [--rate 200/s]
 import argparse
 import os
 import statistics
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
-import django
-
-os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-django.setup()
-
-from taskhub import clock, dlq  # noqa: E402
-from taskhub.models import Event, Outbox, Task  # noqa: E402
-from taskhub.store import db, deaths, leases, tally  # noqa: E402
-from taskhub.store.records import Failure  # noqa: E402
-from tests.harness import databases  # noqa: E402
-from tests.harness.cluster import Cluster  # noqa: E402
-from tests.servers import MySQL, RabbitMQ  # noqa: E402
-from tests.task_types.basic import mark  # noqa: E402
-
-
-@db.transactional
-def bury(count: int) -> None:
-    """As if they had died, without the time that a worker would take over it."""
-    tasks = Task.objects.filter(id__in=[result.id for result in mark.delay_many([{"label": "dead"}] * count)])
-    tasks.update(status="dead", attempts=1, finished_at=clock.utcnow())
-    deaths.record(list(tasks), Failure("exception", "ValueError", "It failed."))
-    Outbox.objects.all().delete()
-    tally.run()
+from benchmarks import rig
+from benchmarks.dead_letters import bury
+from taskhub import dlq
+from taskhub.models import Event
+from taskhub.store import db, leases
+from tests.harness.cluster import Cluster
+from tests.task_types.basic import mark
 
 
 def measure(cluster: Cluster, tasks: int, rate: str) -> None:
     for batch in db.batches(range(tasks)):
-        bury(len(batch))
+        bury(mark, [{"label": "dead"}] * len(batch))
     leader = cluster.dispatcher()
     cluster.start("dispatcher")
     cluster.worker(slots=2, TASKHUB_LOG_LEVEL="WARNING")
@@ -81,13 +63,9 @@ def main() -> None:
     parser.add_argument("--tasks", type=int, default=50_000)
     parser.add_argument("--rate", default="200/s")
     options = parser.parse_args()
-    with MySQL() as database, RabbitMQ() as broker, tempfile.TemporaryDirectory() as folder:
-        cluster = Cluster(Path(folder), database.new_database(), broker.url)
-        databases.migrate(cluster.database_url)
-        try:
-            measure(cluster, options.tasks, options.rate)
-        finally:
-            cluster.close()
+    with rig.cluster() as cluster:
+        cluster.env["TASKHUB_MODULES"] = "tests.task_types"
+        measure(cluster, options.tasks, options.rate)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from taskhub.broker import topology
 from taskhub.broker.publisher import DEADLINE_SECONDS
 from taskhub.errors import InvalidInput
 from taskhub.models.messages import KeptMessage, Subscription
+from taskhub.portions import PORTION_BYTES
 from taskhub.store import payloads
 
 _PREFETCH = 200
@@ -43,6 +44,7 @@ class Subscriber:
             connect_timeout=DEADLINE_SECONDS,
         )
         self.deliveries: list[Delivery] = []
+        self._bytes = 0  # of every body so far
         self._channels: dict[int, Any] = {}  # one for each subscription, so that a refusal ends no other
         self._unacknowledged: dict[Any, int] = {}
 
@@ -54,6 +56,7 @@ class Subscriber:
 
         def take(message: amqp.Message) -> None:
             self.deliveries.append(_delivery(subscription, message))
+            self._bytes += message.body_size
             self._unacknowledged[channel] = message.delivery_tag
 
         try:
@@ -74,8 +77,9 @@ class Subscriber:
     def collect(self, wait: float) -> None:
         """Wait for a delivery, then take in those that follow it closely."""
         self.connection.heartbeat_check()
+        full = self._bytes + PORTION_BYTES
         with suppress(TimeoutError):
-            while len(self.deliveries) < _PREFETCH // 2:
+            while len(self.deliveries) < _PREFETCH // 2 and self._bytes < full:
                 self.connection.drain_events(timeout=_LULL_SECONDS if self.deliveries else wait)
 
     def acknowledge(self) -> None:

@@ -8,9 +8,9 @@ from taskhub.cli import output
 from taskhub.cli.client import Client, Refusal
 from taskhub.cli.exits import Exit, Failure
 from taskhub.cli.inputs import Line
+from taskhub.portions import portions
 
 _BATCH_LINES = 1000
-_BATCH_BYTES = 4 * 1024 * 1024
 
 
 def submit(api: Client, lines: Sequence[Line]) -> Iterator[list[dict[str, Any]]]:
@@ -18,7 +18,7 @@ def submit(api: Client, lines: Sequence[Line]) -> Iterator[list[dict[str, Any]]]
     done, size, sending = 0, _BATCH_LINES, False
     try:
         while done < len(lines):
-            batch = _fitting(lines[done : done + size])
+            batch = next(portions(lines[done : done + size], lambda line: len(line.submission)))
             try:
                 sending = True
                 answer = api.post("api/tasks/bulk", b'{"tasks":[%b]}' % b",".join(line.submission for line in batch))
@@ -42,15 +42,6 @@ def submit(api: Client, lines: Sequence[Line]) -> Iterator[list[dict[str, Any]]]
         unsure = sending and failure.exit_code in (Exit.UNAVAILABLE, Exit.INTERRUPTED)
         standing = _standing(lines, done, batch if unsure else ())
         raise Failure(f"{failure.message} {standing}", Exit(failure.exit_code)) from error
-
-
-def _fitting(lines: Sequence[Line]) -> Sequence[Line]:
-    size = 0
-    for count, line in enumerate(lines):
-        size += len(line.submission)
-        if count and size > _BATCH_BYTES:
-            return lines[:count]
-    return lines
 
 
 def _by_line(fields: dict[str, list[str]], batch: Sequence[Line]) -> str:

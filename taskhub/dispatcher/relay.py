@@ -32,10 +32,12 @@ class Relay(Service):
         self._publisher: Publisher | None = None
         self._prepared: set[Hashable] = set()
         self._exchange = ""
+        self._turn: list[list[int]] = []  # the portions of that exchange that have yet to be sent
 
     def step(self) -> float:
         # Until the code's subscriptions are known, a message for one would count as unroutable.
         if self.leadership.epoch is None or self._inbox.declared_in is None:
+            self._turn = []
             return _IDLE_SECONDS
         if self._publisher is None:
             self._publisher, self._prepared = Publisher(self._broker), set()
@@ -45,7 +47,9 @@ class Relay(Service):
                 bindings.ensure_dead_queue(self._publisher.connection)
             else:
                 self._publisher.declare(topology.dead_queue())
-        if not db.query("SELECT 1 FROM taskhub_outbox LIMIT 1") or not (rows := outbox.next_batch(self._exchange)):
+        if not self._turn and db.query("SELECT 1 FROM taskhub_outbox LIMIT 1"):
+            self._turn = outbox.next_turn(self._exchange)
+        if not self._turn or not (rows := outbox.load(self._turn.pop(0))):
             return _IDLE_SECONDS
         self._exchange = rows[0].exchange
         if self._exchange == deaths.EXCHANGE:
@@ -99,6 +103,7 @@ class Relay(Service):
         self.leadership.transaction(record)
 
     def recover(self) -> None:
+        self._turn = []  # or they would overtake the portion that failed
         if self._publisher:
             self._publisher.close()
             self._publisher = None

@@ -1,9 +1,15 @@
 """Fires schedules. A run's task is inserted in the transaction that moves its schedule on, so each time fires once."""
 
 import logging
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain, islice, takewhile
+from operator import attrgetter
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+from django.db.models.functions import Length
 
 from taskhub import clock, schedules
 from taskhub.celery import declarations
@@ -12,53 +18,86 @@ from taskhub.dispatcher.upkeep import Duty
 from taskhub.errors import TaskhubError
 from taskhub.models import FINISHED, Task
 from taskhub.models.schedules import Schedule
+from taskhub.portions import portions
 from taskhub.store import db, payloads, tenants, transitions
+from taskhub.store.records import NewTask
 
 log = logging.getLogger(__name__)
 
 # A run that is later than this was missed. A takeover or a restart takes less, and so leaves no gap.
 GRACE = timedelta(seconds=60)
 _RETRY = timedelta(seconds=10)
-_BATCH = 100
+_BATCH = 100  # schedules that share a transaction, and runs that one schedule makes up for at a time
+
+
+class _Due(NamedTuple):
+    id: str
+    name: str
+    size: int
 
 
 def fire_due(leadership: Leadership) -> bool:
     due = Schedule.objects.filter(wake_at__lte=clock.utcnow()).order_by("wake_at")
-    found = list(due.values_list("id", "name")[:_BATCH])
-    for schedule_id, name in found:
-        try:
-            leadership.transaction(partial(_fire, schedule_id))
-        except (Deposed, *db.UNAVAILABLE):
-            raise
-        except Exception as error:
-            log.warning("The schedule %r cannot fire: %s", name, error, exc_info=not isinstance(error, TaskhubError))
-            held = {"error": payloads.storable(str(error), 1000), "wake_at": clock.utcnow() + _RETRY}
-            leadership.transaction(partial(due.filter(id=schedule_id).update, **held))
+    found = [_Due._make(row) for row in due.values_list("id", "name", Length("task"))[:_BATCH]]
+    for portion in portions(found, attrgetter("size")):
+        _fire_or_hold(leadership, portion)
     return len(found) == _BATCH
 
 
-def _fire(schedule_id: str) -> None:
-    now = clock.utcnow()
-    schedule = Schedule.objects.select_for_update(skip_locked=True).filter(id=schedule_id, wake_at__lte=now).first()
-    if schedule is None or schedule.next_run_at is None:
-        return
-    times = _due(schedule, schedule.next_run_at, now)
+def _fire_or_hold(leadership: Leadership, found: Sequence[_Due]) -> None:
+    """Fire them together. If that fails, halve them until the one at fault is alone, and try that one later."""
+    due = Schedule.objects.filter(id__in=[each.id for each in found], wake_at__lte=clock.utcnow())
+    try:
+        leadership.transaction(partial(_fire, due))
+    except (Deposed, *db.UNAVAILABLE):
+        raise
+    except Exception as error:
+        if half := len(found) // 2:
+            _fire_or_hold(leadership, found[:half])
+            _fire_or_hold(leadership, found[half:])
+            return
+        unexpected = not isinstance(error, TaskhubError)
+        log.warning("The schedule %r cannot fire: %s", found[0].name, error, exc_info=unexpected)
+        held = {"error": payloads.storable(str(error), 1000), "wake_at": clock.utcnow() + _RETRY}
+        leadership.transaction(partial(due.update, **held))
+
+
+def _fire(due: QuerySet[Schedule]) -> None:
+    now, made, unsaved = clock.utcnow(), 0, []
+    for schedule in due.select_for_update(skip_locked=True).prefetch_related("tenant").order_by("wake_at"):
+        tasks = _move_on(schedule, now)
+        if schedule.tenant.backlog is None:
+            unsaved += tasks
+        else:  # the tenant's next schedule must find its room taken
+            transitions.submit(tasks)
+        if (made := made + len(tasks)) >= _BATCH:  # some had many runs to make up for; the rest stay due
+            break
+    transitions.submit(unsaved)
+
+
+def _move_on(schedule: Schedule, now: datetime) -> list[NewTask]:
+    """Give a locked schedule its next time, and return the tasks of the times that it has passed."""
+    if schedule.next_run_at is None:
+        return []
+    kept = times = _times(schedule, schedule.next_run_at, now)
     next_run_at = next(schedule.timetable.after(times[-1] if len(times) == _BATCH else now, schedule.next_run_at), None)
-    changes = {"next_run_at": next_run_at, "wake_at": next_run_at, "error": ""}
-    kept = times
     if schedule.overlap == Schedule.Overlap.SKIP:
         unfinished = Task.objects.filter(id=schedule.last_task_id).exclude(status__in=FINISHED).exists()
         kept = [] if unfinished else times[-1:]
     tasks = schedules.tasks_of(schedule, len(kept), f"schedule:{schedule.name}")
     for task, time in zip(tasks, kept, strict=True):
         task.options["scheduledFor"] = time.isoformat()
-    if tasks:
-        transitions.submit(tasks)
-        changes |= {"last_run_at": kept[-1], "last_task_id": tasks[-1].id}
-    Schedule.objects.filter(id=schedule.id).update(skipped=schedule.skipped + len(times) - len(kept), **changes)
+        schedule.last_run_at, schedule.last_task_id = time, task.id
+    moments = [moment and clock.to_micros(moment) for moment in (next_run_at, next_run_at, schedule.last_run_at)]
+    db.execute(
+        "UPDATE taskhub_schedule SET next_run_at = %s, wake_at = %s, last_run_at = %s, last_task_id = %s, "
+        "skipped = skipped + %s, error = '' WHERE id = %s",
+        (*moments, schedule.last_task_id, len(times) - len(kept), schedule.id),
+    )
+    return tasks
 
 
-def _due(schedule: Schedule, first: datetime, now: datetime) -> list[datetime]:
+def _times(schedule: Schedule, first: datetime, now: datetime) -> list[datetime]:
     """The times to fire now, by the schedule's rule for missed runs."""
     drops_missed = first < now - GRACE and schedule.missed != Schedule.Missed.ALL
     timetable = schedule.timetable

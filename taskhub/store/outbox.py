@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
+from django.db.models.functions import Length
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from taskhub import clock, conf
 from taskhub.errors import InvalidInput
 from taskhub.models.messages import Envelope, KeptMessage, Outbox
+from taskhub.portions import portions
 from taskhub.store import db, ids, payloads
 
 JSON, TEXT, BINARY = "application/json", "text/plain", "application/octet-stream"
@@ -18,7 +21,7 @@ TENANT_HEADER = "x-taskhub-tenant"
 _COLUMNS = "tenant, exchange, routing_key, message_id, content_type, created_at, headers, body"
 _HEADER_BYTES = 16 * 1024
 _KEPT_BYTES = 4 * conf.MIB  # what a database with default settings takes in one statement
-_BATCH = 100
+_TURN = 500  # messages of one exchange, before the next is served
 
 
 class Settings(conf.Section):
@@ -91,15 +94,24 @@ def _checked(headers: Mapping[str, Any]) -> Mapping[str, Any]:
     return headers
 
 
-def next_batch(after_exchange: str) -> list[Outbox]:
-    """Due messages of the next exchange, so that each gets its turn. One that was refused before goes alone."""
+def next_turn(after_exchange: str) -> list[list[int]]:
+    """The ids of the next exchange's due messages, in portions to send. One that was refused before goes alone."""
     due = Outbox.objects.filter(retry_at__lte=clock.now()).order_by("exchange", "retry_at", "id")
-    heads = due.values_list("exchange", "refusals")
+    heads = due.values_list("exchange", "refusals", "id")
     head = heads.filter(exchange__gt=after_exchange).first() or heads.first()
     if head is None:
         return []
-    rows = due.filter(exchange=head[0])
-    return list(rows[:1] if head[1] else rows.filter(retry_at=0)[:_BATCH])
+    exchange, refusals, head_id = head
+    if refusals:
+        return [[head_id]]
+    # Ordered by the exchange too, MariaDB would sort its whole backlog for each turn.
+    fresh = Outbox.objects.filter(exchange=exchange, retry_at__lte=0).order_by("retry_at", "id")
+    sizes = fresh.values_list("id", Length("body"))[:_TURN]
+    return [[row[0] for row in portion] for portion in portions(sizes, itemgetter(1))]
+
+
+def load(message_ids: Sequence[int]) -> list[Outbox]:
+    return list(Outbox.objects.filter(id__in=message_ids).order_by("id"))
 
 
 def remove(rows: Sequence[Outbox]) -> None:
