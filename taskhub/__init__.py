@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from taskhub.errors import InvalidInput as InvalidInput
     from taskhub.errors import PermanentError as PermanentError
     from taskhub.errors import TaskCancelled as TaskCancelled
+    from taskhub.transactions import atomic as atomic
 
 __version__ = "0.1.0"
 
@@ -30,6 +31,7 @@ _PUBLIC = {
     "InvalidInput": "taskhub.errors",
     "PermanentError": "taskhub.errors",
     "TaskCancelled": "taskhub.errors",
+    "atomic": "taskhub.transactions",
     "current": "taskhub.celery.context",
     "install": "taskhub.celery.install",
     "publish": "taskhub.celery.messages",

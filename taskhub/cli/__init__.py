@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import taskhub
-from taskhub.cli import commands, project
+from taskhub.cli import commands, faults, project
 from taskhub.cli.exits import Exit, Failure
 from taskhub.errors import TaskhubError, suggestion
 
@@ -30,7 +30,7 @@ class _Commands(click.Group):
         except TaskhubError as error:
             raise Failure(str(error), Exit.REFUSED) from error
         except Exception as error:
-            if failure := project.explain(error):
+            if failure := faults.explain(error):
                 raise failure from error
             raise
 

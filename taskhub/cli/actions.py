@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import click
 
-from taskhub.cli import bulk, client, inputs, output
+from taskhub.cli import client, inputs, output
 from taskhub.cli.exits import Exit
 
 # Options that choose tasks, passed on under the API's names.
-filters = bulk.options(
+filters = inputs.options(
     click.option("--status", metavar="STATUS,...", help="One status, or several."),
     click.option("--type", metavar="NAME"),
     click.option("--queue", metavar="NAME"),
@@ -30,11 +30,9 @@ def on_each(api: client.Client, task_ids: Sequence[str], action: str, as_json: b
             output.note(f"Error: {task_id}: {refusal.message}")
             code = code or refusal.exit_code
         else:
-            if as_json:
-                output.data(task)
-            else:
-                stopping = task["status"] == "running" and task["cancelRequested"]
-                output.line(f"{task['id']}  {'running, and asked to stop' if stopping else task['status']}")
+            stopping = task["status"] == "running" and task["cancelRequested"]
+            status = "running, and asked to stop" if stopping else task["status"]
+            output.either(task, as_json, f"{task['id']}  {status}")
     if code:
         raise click.exceptions.Exit(code)
 
@@ -51,14 +49,12 @@ def flow_command(action: str, help: str) -> click.Command:
     @click.option("--tenant", metavar="NAME")
     @output.json_option
     def command(as_json: bool, **names: str | None) -> None:
-        given = bulk.given(names)
+        given = inputs.given(names)
         if len(given) != 1:
             raise click.UsageError("Give one of --queue, --type and --tenant.")
         kind, name = given.popitem()
         answer = client.connect(with_types=kind == "type").post(f"{_PATHS[kind]}/{client.segment(name)}/{action}")
-        if as_json:
-            output.data(answer)
-        else:
-            output.line(f"The {kind} {answer['name']} is {'paused' if answer['paused'] else 'not paused'}.")
+        state = "paused" if answer["paused"] else "not paused"
+        output.either(answer, as_json, f"The {kind} {answer['name']} is {state}.")
 
     return command

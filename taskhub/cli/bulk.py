@@ -1,30 +1,12 @@
 """For commands that work on many things: reading every page, and asking before deleting."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from taskhub.cli import output
 from taskhub.cli.client import Client
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-
-
-def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
-    """Several options as one decorator."""
-
-    def apply(command: _Command) -> _Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-def given(values: dict[str, Any]) -> dict[str, Any]:
-    """Without the options that were left out."""
-    return {name: value for name, value in values.items() if value is not None and value != ()}
 
 
 def rows(api: Client, path: str, most: int | None = None, **query: Any) -> Iterator[Any]:

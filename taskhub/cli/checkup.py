@@ -10,7 +10,7 @@ from taskhub import clock, conf
 from taskhub.broker import filesystem
 from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
-from taskhub.cli import output, project
+from taskhub.cli import installation, output, project
 from taskhub.cli.exits import Exit, Failure
 from taskhub.cli.findings import Finding
 from taskhub.store import backlog, db, leases, limits
@@ -50,7 +50,7 @@ def _stored() -> Iterator[Finding]:
     except Failure as failure:
         yield Finding("database" if failure.exit_code == Exit.UNAVAILABLE else "migrations", "error", failure.message)
     else:
-        yield Finding("database", "ok", project.database_name())
+        yield Finding("database", "ok", installation.database_name())
         yield Finding("migrations", "ok", "all applied")
         yield from _database_risks()
         yield _dispatcher()
@@ -69,7 +69,8 @@ def _broker() -> Finding:
             return Finding("broker", "ok", "a folder on this machine" if folder else connection.as_uri())
         except Exception as error:  # each transport has errors of its own
             problem = f"{connection.as_uri()} cannot be used: {error}."
-            return Finding("broker", "error", problem, f"Check {project.broker_setting()}, and that its server runs.")
+            fix = f"Check {installation.broker_setting()}, and that its server runs."
+            return Finding("broker", "error", problem, fix)
 
 
 def _database_risks() -> Iterator[Finding]:
@@ -85,7 +86,7 @@ def _database_risks() -> Iterator[Finding]:
 def _dispatcher() -> Finding:
     leader = leases.live_leader()
     if leader is None:
-        return Finding("dispatcher", "error", "None is running.", f"Start `{project.program()} dispatcher`.")
+        return Finding("dispatcher", "error", "None is running.", f"Start `{installation.program()} dispatcher`.")
     if not leader.broker_up:
         problem = f"{leader.name} cannot send to the broker."
         return Finding("dispatcher", "error", problem, "See its log, and the broker's memory and disk alarms.")
@@ -93,7 +94,7 @@ def _dispatcher() -> Finding:
 
 
 def _workers() -> Iterator[Finding]:
-    live, start = leases.live_workers(), f"Start `{project.program()} worker"
+    live, start = leases.live_workers(), f"Start `{installation.program()} worker"
     workers = [worker for worker in live if worker.consuming]
     if not workers:
         problem, fix = ("None is taking tasks.", "See their logs.") if live else ("None is running.", f"{start}`.")
@@ -109,7 +110,7 @@ def _workers() -> Iterator[Finding]:
             yield Finding("workers", "error", problem, "Restart them with the code that defines it.")
     for (kind, name), limit in limits.current(live).items():
         if limit.paused:
-            fix = f"Run `{project.program()} resume --{kind} {name}`."
+            fix = f"Run `{installation.program()} resume --{kind} {name}`."
             yield Finding("pauses", "warning", f"The {kind} {name} is paused.", fix)
 
 
@@ -123,7 +124,7 @@ def _risky_settings() -> Iterator[Finding]:
             (app.conf.task_always_eager, "Tasks run in the caller and leave no record.", "Unset task_always_eager."),
             (pickles, "Whoever can write to the broker can run code in workers.", "Take pickle out of accept_content."),
         ]
-    if project.is_standalone():
+    if installation.is_standalone():
         own_database, own_broker = db.connection().vendor != "sqlite", bool(settings.TASKHUB_BROKER_URL)
         risks += [
             (

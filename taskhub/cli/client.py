@@ -76,9 +76,7 @@ def connect(tenant: str | None = None, with_types: bool = False) -> Client:
         from taskhub.cli.remote import Remote
 
         return Client(Remote(address, os.environ.get("TASKHUB_API_KEY", "").strip()), tenant)
-    project.load()
-    if with_types:
-        project.load_types()
+    project.load_api(with_types)
     from taskhub.api import local
 
     return Client(partial(local.call, _actor()), tenant)

@@ -1,20 +1,38 @@
-"""What people give to commands: a payload or a time as typed, and JSON Lines."""
+"""What people give to commands: options, a payload or a time as typed, and JSON Lines."""
 
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 from taskhub.cli.exits import Exit, Failure
 from taskhub.errors import InvalidInput
 from taskhub.rates import Rate
 
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
 
 class Line(NamedTuple):
     number: int
     submission: bytes  # JSON
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    """Several options as one decorator."""
+
+    def apply(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that were left out."""
+    return {name: value for name, value in values.items() if value is not None and value != ()}
 
 
 def payload(text: str) -> Any:
@@ -63,7 +81,7 @@ def lines(file: IO[bytes], shared: dict[str, Any], first: int) -> list[Line]:
         if "idempotencyKey" in shared:
             submission["idempotencyKey"] += f":{number}"
         submission |= {"payload": value} if "type" in shared else value
-        found.append(Line(number, json.dumps(submission, separators=(",", ":")).encode()))
+        found.append(Line(number, _encoder.encode(submission).encode()))
     return found
 
 
@@ -88,3 +106,4 @@ def _refuse(constant: str) -> None:
 
 
 _decoder = json.JSONDecoder(parse_constant=_refuse)
+_encoder = json.JSONEncoder(separators=(",", ":"))

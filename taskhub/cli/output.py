@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import click
@@ -37,6 +38,11 @@ def data(value: Any) -> None:
     click.echo(json.dumps(value))
 
 
+def either(value: Any, as_json: bool, text: str) -> None:
+    """The API's answer for a script, or a line about it for a person."""
+    data(value) if as_json else line(text)
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "None.") -> None:
     cells = [[_cell(value) for value in row] for row in rows]
     if not cells:
@@ -48,11 +54,20 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
 
 
-def listing(items: Iterable[Any], as_json: bool, columns: Columns) -> None:
+def fields(*names: str) -> Columns:
+    """Columns that show these fields as they are."""
+    return {name: itemgetter(name) for name in names}
+
+
+def time_of(name: str) -> Callable[[Any], str | None]:
+    return lambda each: moment(each[name])
+
+
+def listing(items: Iterable[Any], as_json: bool, columns: Columns, empty: str = "None.") -> None:
     if as_json:
         data({"results": list(items)})
     else:
-        table(list(columns), ([cell(each) for cell in columns.values()] for each in items))
+        table(list(columns), ([cell(each) for cell in columns.values()] for each in items), empty)
 
 
 def item(value: Any, as_json: bool, columns: Columns) -> None:
@@ -70,6 +85,11 @@ def facts(values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         if value is not None:
             click.echo(f"{click.style(name.ljust(width), bold=True)}  {plain(value)}")
+
+
+def error(failure: Mapping[str, str] | None) -> str | None:
+    """A task's error, as the API gives it."""
+    return f"{failure['type']}: {failure['message']}" if failure else None
 
 
 def progress(label: str, total: int) -> Any:

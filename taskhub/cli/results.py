@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from taskhub.cli import bulk, output
+from taskhub.cli import inputs, output
 from taskhub.cli.client import Client, task_path
 from taskhub.cli.exits import Exit, Failure
 
@@ -19,14 +19,14 @@ _POLL_SECONDS = 20
 _STUCK = ("paused", "no_worker", "no_dispatcher", "broker")
 
 
-options = bulk.options(
+options = inputs.options(
     click.option("--wait", is_flag=True, help="Wait until it has finished."),
     click.option("--wait-timeout", type=click.FloatRange(0), metavar="SECONDS", help="Wait, but no longer."),
 )
 
 
 class Waiter:
-    """It outlasts a restart of the service, and says once why nothing happens."""
+    """It outlasts a restart of the service, and says once why nothing happens, or why the time was not enough."""
 
     def __init__(self, api: Client, timeout: float | None) -> None:
         self._api = api
@@ -38,11 +38,12 @@ class Waiter:
         seconds = _FIRST_POLL_SECONDS
         while True:
             answer = self._get(f"{task_path(task_id)}/result", wait=round(min(seconds, self._left()), 3))
-            if answer["status"] not in _UNFINISHED or not self._left():
-                return {"id": task_id, **answer}
-            why = self._get(task_path(task_id))["waitingOn"]
-            if why and why["reason"] in _STUCK:
+            unfinished, late = answer["status"] in _UNFINISHED, not self._left()
+            why = self._get(task_path(task_id))["waitingOn"] if unfinished else None
+            if why and (late or why["reason"] in _STUCK):
                 self._tell(why["reason"], why["message"])
+            if late or not unfinished:
+                return {"id": task_id, **answer}
             seconds = _POLL_SECONDS
 
     def many(self, task_ids: Sequence[str]) -> Iterator[list[dict[str, Any]]]:
@@ -84,14 +85,10 @@ class Waiter:
     def _tell(self, reason: str, message: str) -> None:
         if reason not in self._told:
             self._told.add(reason)
-            output.note(f"{message} Still waiting.")
+            output.note(f"{message} Still waiting." if self._left() else message)
 
 
 def exit_code(statuses: set[str]) -> Exit:
     if statuses.difference(_UNFINISHED, ["succeeded"]):
         return Exit.FAILED
     return Exit.UNFINISHED if statuses.intersection(_UNFINISHED) else Exit.OK
-
-
-def error_text(error: dict[str, str] | None) -> str | None:
-    return f"{error['type']}: {error['message']}" if error else None

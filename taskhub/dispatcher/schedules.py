@@ -20,7 +20,6 @@ from taskhub.models import FINISHED, Task
 from taskhub.models.schedules import Schedule
 from taskhub.portions import portions
 from taskhub.store import db, payloads, tenants, transitions
-from taskhub.store.records import NewTask
 
 log = logging.getLogger(__name__)
 
@@ -63,22 +62,17 @@ def _fire_or_hold(leadership: Leadership, found: Sequence[_Due]) -> None:
 
 
 def _fire(due: QuerySet[Schedule]) -> None:
-    now, made, unsaved = clock.utcnow(), 0, []
+    now, made = clock.utcnow(), 0
     for schedule in due.select_for_update(skip_locked=True).prefetch_related("tenant").order_by("wake_at"):
-        tasks = _move_on(schedule, now)
-        if schedule.tenant.backlog is None:
-            unsaved += tasks
-        else:  # the tenant's next schedule must find its room taken
-            transitions.submit(tasks)
-        if (made := made + len(tasks)) >= _BATCH:  # some had many runs to make up for; the rest stay due
+        made += _move_on(schedule, now)
+        if made >= _BATCH:  # some had many runs to make up for; the rest stay due
             break
-    transitions.submit(unsaved)
 
 
-def _move_on(schedule: Schedule, now: datetime) -> list[NewTask]:
-    """Give a locked schedule its next time, and return the tasks of the times that it has passed."""
+def _move_on(schedule: Schedule, now: datetime) -> int:
+    """Give a locked schedule its next time, and submit the runs that it has passed. Returns how many."""
     if schedule.next_run_at is None:
-        return []
+        return 0
     kept = times = _times(schedule, schedule.next_run_at, now)
     next_run_at = next(schedule.timetable.after(times[-1] if len(times) == _BATCH else now, schedule.next_run_at), None)
     if schedule.overlap == Schedule.Overlap.SKIP:
@@ -88,13 +82,15 @@ def _move_on(schedule: Schedule, now: datetime) -> list[NewTask]:
     for task, time in zip(tasks, kept, strict=True):
         task.options["scheduledFor"] = time.isoformat()
         schedule.last_run_at, schedule.last_task_id = time, task.id
+    if tasks:
+        transitions.submit(tasks)  # at once, so that they count against the limits of the tenant's next schedule
     moments = [moment and clock.to_micros(moment) for moment in (next_run_at, next_run_at, schedule.last_run_at)]
     db.execute(
         "UPDATE taskhub_schedule SET next_run_at = %s, wake_at = %s, last_run_at = %s, last_task_id = %s, "
         "skipped = skipped + %s, error = '' WHERE id = %s",
         (*moments, schedule.last_task_id, len(times) - len(kept), schedule.id),
     )
-    return tasks
+    return len(tasks)
 
 
 def _times(schedule: Schedule, first: datetime, now: datetime) -> list[datetime]:

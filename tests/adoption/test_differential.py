@@ -38,7 +38,7 @@ class Run:
             host.output("manage.py", "migrate", "--database", json.loads(host.env["HOST_SETTINGS"])["TASKHUB_DATABASE"])
             host.dispatcher()
         host.worker("-c", "4")
-        self.outcomes = json.loads(host.output("scenarios.py", RANDOM_CANVASES))
+        self.outcomes = json.loads(host.output("-m", "scenarios", RANDOM_CANVASES))
         (host.folder / "outcomes.json").write_text(json.dumps(self.outcomes, indent=1))
 
     def tasks(self):

@@ -38,6 +38,7 @@ def test_the_exit_code_tells_how_a_task_ended(cli):
     assert (dead.stdout, dead.stderr.splitlines()[-1]) == ("", "Error: The task is dead. PermanentError: It failed.")
     late = cli.json("submit", "echo", "--delay", "3600", "--wait-timeout", "0.1", code=Exit.UNFINISHED)
     assert late["status"] == "scheduled"
+    assert "It is due at" in cli("status", late["id"], "--wait-timeout", "0", code=Exit.UNFINISHED).stderr
     cli("cancel", late["id"])
     assert cli.json("status", late["id"], "--wait", code=Exit.FAILED)["status"] == "cancelled"
 
@@ -98,6 +99,9 @@ def test_a_paused_type_waits_and_says_why(cli, system):
     assert cli("pause", "--type", "Fibonacci").stdout == "The type fibonacci is paused.\n"
     task_id = submit(cli, "fibonacci", "10")
     assert cli.json("status", task_id)["waitingOn"]["reason"] == "paused"
+    for task in (("10",), ("--file", "-")):
+        late = cli("submit", "fibonacci", *task, "--wait-timeout", "0.5", input="10", code=Exit.UNFINISHED)
+        assert late.stderr.count("The type 'fibonacci' is paused.") == 1
     cli("resume", "--type", "fibonacci")
     assert cli.json("status", task_id, "--wait")["result"] == 55
     for kind in ("--queue", "--tenant"):

@@ -1,5 +1,6 @@
 """What the command does before any work: its imports, its settings, and an installation that is not right."""
 
+import json
 import sys
 
 import pytest
@@ -7,9 +8,19 @@ from django.contrib.auth import authenticate
 
 from taskhub.cli.exits import Exit
 from taskhub.models import Membership
+from tests.cli.dev import FIVE_LINES
 from tests.servers import free_port, wait_for
 
 IMPORT_TIMES = (sys.executable, "-X", "importtime", "-m", "taskhub")
+SCRIPT = """
+import contextlib, taskhub
+from tasks import add
+with contextlib.suppress(KeyError), taskhub.atomic():
+    add.delay(1, 1)
+    raise KeyError
+with taskhub.atomic():
+    print(add.delay(2, 2).id)
+"""
 
 
 def heavy(done):
@@ -74,11 +85,19 @@ def test_the_doctor_lists_every_fault_with_its_fix(database, folder):
     assert "hunter2" not in done.stdout and not done.stderr
 
 
+def test_a_script_can_begin_with_a_transaction(folder):
+    (folder.folder / "tasks.py").write_text(FIVE_LINES)
+    folder.call("migrate")
+    committed = folder.call("-c", SCRIPT, program=(sys.executable,)).stdout.split()
+    assert [task["id"] for task in json.loads(folder.call("list", "--json").stdout)["results"]] == committed
+
+
 def test_a_login_can_be_made_reset_and_disabled(sqlite, direct):
     password = direct("user", "create", "ann").stdout.strip()
     ann = authenticate(username="ann", password=password)
     assert not ann.is_staff and Membership.objects.get(user=ann).tenant_id == "default"
     assert "already exists" in direct("user", "create", "ann", "--operator", code=Exit.REFUSED).stderr
+    direct("user", "create", "cy", "--tenant", "", code=Exit.REFUSED)  # an unset variable must not open `default`
     direct("user", "reset", "ann", "--password-stdin", input="short\n", code=Exit.REFUSED)
     direct("user", "reset", "ann", "--password-stdin", input=" a long phrase\r\n")
     assert authenticate(username="ann", password=" a long phrase")

@@ -10,7 +10,7 @@ from taskhub import InvalidInput, messages, publish
 from taskhub.celery import arrivals
 from taskhub.models import Outbox, Task
 from taskhub.models.messages import KeptMessage, Subscription
-from taskhub.store import outbox, subscriptions
+from taskhub.store import db, outbox, subscriptions
 from tests.queues.support import DECLARING
 from tests.servers import wait_for
 from tests.task_types.queues import login
@@ -129,3 +129,22 @@ def test_embedded_messages_reach_subscriptions_and_say_what_needs_rabbitmq(sqlit
     wait_for(lambda: not Outbox.objects.exists(), "the outbox to empty")
     assert (Task.objects.get().type, Task.objects.get().payload) == ("queues.paint", '{"color":"red"}')
     assert "needs RabbitMQ" in messages.kept().get().detail
+
+
+def test_a_turn_is_cut_into_portions_by_its_bytes_and_keeps_its_order(database):
+    sent = [publish("out", b"x" * size) for size in [1] * 3 + [1_000_000] * 5 + [1]]
+    turn = [[row.message_id for row in outbox.load(portion)] for portion in outbox.next_turn("")]
+    assert turn == [sent[:7], sent[7:]]
+
+
+@pytest.mark.parametrize("database", ["mysql"], indirect=True)
+def test_a_turn_does_not_read_the_whole_backlog(database):
+    def rows_read():
+        return sum(int(n) for _, n in db.query("SHOW SESSION STATUS LIKE %s", ("Handler_read%",)))
+
+    with db.atomic():
+        for number in range(6000):
+            publish("out", number)
+    before = rows_read()
+    (portion,) = outbox.next_turn("")
+    assert rows_read() - before < 3 * len(portion)

@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 import time_machine
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from taskhub import InvalidInput, clock, schedule, schedules
 from taskhub.celery import declarations
@@ -242,6 +244,31 @@ def test_a_schedule_waits_while_its_tenant_is_at_its_backlog_limit(sqlite, tick)
     for _ in range(4):
         tick(minutes=1)
     assert minutes("s") == [1, 2] and "limit of 2" in Schedule.objects.get().error
+
+
+def test_schedules_that_are_due_together_share_their_tenants_room(sqlite, tick):
+    small = Client.of_tenant("small", backlog=2)
+    for name in "abcde":
+        small.post("/api/schedules", {"name": name, "cron": "* * * * *", "task": ECHO})
+    tick(minutes=1)
+    assert (Task.objects.count(), Schedule.objects.exclude(error="").count()) == (2, 3)
+
+
+def test_schedules_that_are_due_together_take_two_statements_each(database, tick):
+    for number in range(50):
+        schedules.create(name=f"s{number}", cron="* * * * *", task=ECHO)
+    with CaptureQueriesContext(connection) as statements:
+        tick(minutes=1)
+    assert len(statements) < 2 * 50 + 20
+    last_tasks = {f"schedule:{row.name}": row.last_task_id for row in Schedule.objects.all()}
+    assert dict(Task.objects.values_list("actor", "id")) == last_tasks
+
+
+def test_schedules_with_many_runs_to_make_up_lose_none(sqlite, tick):
+    for name in "ab":
+        schedules.create(name=name, every=1, task=ECHO, missed="all")
+    tick(seconds=150), tick(), tick(), tick()
+    assert fired("a") == fired("b") == [START + timedelta(seconds=n) for n in range(1, 151)]
 
 
 def test_of_two_declared_schedules_with_one_name_the_second_is_reported(sqlite, leader, monkeypatch, caplog):

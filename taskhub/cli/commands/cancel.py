@@ -1,6 +1,6 @@
 import click
 
-from taskhub.cli import actions, bulk, client, output
+from taskhub.cli import actions, client, inputs, output
 
 
 @click.command()
@@ -11,7 +11,7 @@ from taskhub.cli import actions, bulk, client, output
 @output.json_option
 def command(ids: tuple[str, ...], dry_run: bool, tenant: str | None, as_json: bool, **filters: str | None) -> None:
     """Cancel tasks, by id or by filter. Filters match running tasks only if --status names them."""
-    given = bulk.given(filters)
+    given = inputs.given(filters)
     if bool(ids) == bool(given) or (ids and dry_run):
         raise click.UsageError("Give either ids, or filters such as --type. --dry-run goes with filters.")
     api = client.connect(tenant, with_types="type" in given)
@@ -24,8 +24,5 @@ def command(ids: tuple[str, ...], dry_run: bool, tenant: str | None, as_json: bo
         count += answer["count"]
         if dry_run or not answer["more"]:
             break
-    if as_json:
-        output.data({**answer, "count": count})
-    else:
-        verb = "Cancelled" if not dry_run else "Would cancel over" if answer["more"] else "Would cancel"
-        output.line(f"{verb} {output.count(count, 'task')}.")
+    verb = "Cancelled" if not dry_run else "Would cancel over" if answer["more"] else "Would cancel"
+    output.either({**answer, "count": count}, as_json, f"{verb} {output.count(count, 'task')}.")

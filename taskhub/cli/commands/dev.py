@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from taskhub.cli import home, output, project
+from taskhub.cli import home, installation, output, project
 from taskhub.cli.commands import flower, migrate, worker
 from taskhub.cli.exits import Exit, Failure
 from taskhub.errors import InvalidInput
@@ -29,7 +29,7 @@ _PORT = click.IntRange(1, 65535)
 @click.option("--slots", type=click.IntRange(1), default=8, show_default=True, help="Most tasks running at once.")
 def command(port: int, flower_port: int | None, no_flower: bool, slots: int) -> None:
     """Run everything on this machine, until Ctrl+C."""
-    if not project.is_standalone():
+    if not installation.is_standalone():
         instead = "In your own project, run `manage.py taskhub dispatcher` and `manage.py taskhub worker`."
         raise Failure(f"`dev` runs the standalone service. {instead}", Exit.REFUSED)
     os.environ["TASKHUB_DEV"] = "1"
@@ -91,7 +91,7 @@ def _announce(given: "Access", port: int, flower_port: int | None) -> None:
             "Flower": flower_port and f"http://{_HOST}:{flower_port}/",
             "Login": f"{given.username} / {given.password}",
             "API key": given.key,
-            "Database": project.database_name(),
+            "Database": installation.database_name(),
         }
     )
     headers = f"-H 'Authorization: Bearer {given.key}' -H 'Content-Type: application/json'"

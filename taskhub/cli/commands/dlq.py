@@ -1,4 +1,5 @@
 import time
+from operator import itemgetter
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,8 +10,34 @@ from taskhub.cli.exits import Failure
 
 _POLL_SECONDS = 1
 
+_ERROR: output.Columns = {"error": lambda dead: output.error(dead["error"])}
+_GROUPS: output.Columns = {
+    **output.fields("group", "count", "type", "cause"),
+    "first": output.time_of("firstSeen"),
+    "last": output.time_of("lastSeen"),
+    **_ERROR,
+}
+_LETTERS: output.Columns = {
+    **output.fields("id", "tenant", "type", "group"),
+    "died": output.time_of("diedAt"),
+    **_ERROR,
+}
+_JOBS: output.Columns = {
+    **output.fields("id", "action", "status"),
+    "done": lambda job: f"{job['done']:,}/{job['total']:,}",
+    "rate": itemgetter("rate"),
+    "by": itemgetter("actor"),
+    "filters": itemgetter("filters"),
+}
+_POLICIES: output.Columns = {
+    "for": itemgetter("kind"),
+    **output.fields("name", "action"),
+    "after": lambda rule: None if rule["after"] is None else f"{rule['after']:,.10g} s",
+    "rounds": lambda rule: rule["rounds"] if rule["action"] == "replay" else None,
+    "from": lambda rule: "code" if rule["declared"] else "operator",
+}
 
-_filters = bulk.options(
+_filters = inputs.options(
     click.option("--group", help="Only this group, from `taskhub dlq groups`."),
     click.option("--type", help="Only this task type."),
     click.option("--queue", help="Only this queue."),
@@ -19,7 +46,7 @@ _filters = bulk.options(
     click.option("--until", type=inputs.past, metavar="WHEN", help="Died before this time, or this long ago."),
     client.tenant_option,
 )
-_order = bulk.options(
+_order = inputs.options(
     click.argument("ids", nargs=-1),
     _filters,
     click.option("--limit", type=int, help="Take at most this many, those that died first."),
@@ -45,20 +72,12 @@ def groups(tenant: str | None, tracebacks: bool, as_json: bool, **query: Any) ->
     answer = client.connect(tenant).get("api/dlq/groups", **query)
     if as_json:
         return output.data(answer)
-    rows = (
-        (g["group"], g["count"], g["type"], g["cause"], *map(output.moment, (g["firstSeen"], g["lastSeen"])), _error(g))
-        for g in answer["results"]
-    )
-    output.table(("group", "count", "type", "cause", "first", "last", "error"), rows, "No dead tasks.")
+    output.listing(answer["results"], False, _GROUPS, "No dead tasks.")
     for group in answer["results"] if tracebacks else ():
         for line in ("", f"{group['group']}, in task {group['taskId']}:", *group["traceback"].splitlines()):
             output.line(line)
     if answer["more"]:
         output.note("There are more groups. Narrow them with a filter.")
-
-
-def _error(dead: dict[str, Any]) -> str:
-    return f"{dead['error']['type']}: {dead['error']['message']}"
 
 
 @command.command("list")
@@ -67,11 +86,7 @@ def _error(dead: dict[str, Any]) -> str:
 @output.json_option
 def list_(tenant: str | None, limit: int, as_json: bool, **query: Any) -> None:
     """List dead tasks, the latest death first."""
-    found = list(bulk.rows(client.connect(tenant), "api/dlq", limit, **query))
-    if as_json:
-        return output.data({"results": found})
-    rows = ((d["id"], d["tenant"], d["type"], d["group"], output.moment(d["diedAt"]), _error(d)) for d in found)
-    output.table(("id", "tenant", "type", "group", "died", "error"), rows, "No dead tasks.")
+    output.listing(bulk.rows(client.connect(tenant), "api/dlq", limit, **query), as_json, _LETTERS, "No dead tasks.")
 
 
 @command.command()
@@ -86,7 +101,7 @@ def export(tenant: str | None, **query: Any) -> None:
 @_order
 def replay(tenant: str | None, wait: bool, as_json: bool, **order: Any) -> None:
     """Run dead tasks again: those with these IDS, or all that match."""
-    _carry_out(client.connect(tenant), "replay", bulk.given(order), wait, as_json)
+    _carry_out(client.connect(tenant), "replay", inputs.given(order), wait, as_json)
 
 
 @command.command()
@@ -94,7 +109,7 @@ def replay(tenant: str | None, wait: bool, as_json: bool, **order: Any) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def purge(tenant: str | None, wait: bool, as_json: bool, yes: bool, **options: Any) -> None:
     """Delete dead tasks with their history: those with these IDS, or all that match."""
-    api, order = client.connect(tenant), bulk.given(options)
+    api, order = client.connect(tenant), inputs.given(options)
     if not (yes or order["dryRun"]):
         order = bulk.confirmed(api, "api/dlq/purge", order, "dead task")
     _carry_out(api, "purge", order, wait, as_json)
@@ -132,9 +147,7 @@ def edit(task_id: str, payload: str, tenant: str | None, as_json: bool) -> None:
     """Replay one dead task with another PAYLOAD: JSON, or - for standard input."""
     api = client.connect(tenant, with_types=True)
     task = api.post(f"api/dlq/{client.segment(task_id)}/replay", {"payload": inputs.payload(payload)})
-    if as_json:
-        return output.data(task)
-    output.line(f"Replayed {task['id']} with {output.plain(task['payload'])}.")
+    output.either(task, as_json, f"Replayed {task['id']} with {output.plain(task['payload'])}.")
 
 
 @command.command()
@@ -143,14 +156,7 @@ def edit(task_id: str, payload: str, tenant: str | None, as_json: bool) -> None:
 @output.json_option
 def jobs(tenant: str | None, limit: int, as_json: bool) -> None:
     """List replays and purges, with their progress."""
-    found = list(bulk.rows(client.connect(tenant), "api/dlq/jobs", limit))
-    if as_json:
-        return output.data({"results": found})
-    rows = (
-        (j["id"], j["action"], j["status"], f"{j['done']:,}/{j['total']:,}", j["rate"], j["actor"], j["filters"])
-        for j in found
-    )
-    output.table(("id", "action", "status", "done", "rate", "by", "filters"), rows, "No replays or purges.")
+    output.listing(bulk.rows(client.connect(tenant), "api/dlq/jobs", limit), as_json, _JOBS, "No replays or purges.")
 
 
 @command.command()
@@ -173,7 +179,7 @@ def cancel(job_id: str, tenant: str | None) -> None:
 @output.json_option
 def policy(action: str | None, as_json: bool, **options: Any) -> None:
     """Set what happens to the dead tasks of a type or a queue. Without an action, list the policies."""
-    api, rule = client.connect(with_types=True), bulk.given(options)
+    api, rule = client.connect(with_types=True), inputs.given(options)
     if action == "unset":
         api.call("DELETE", f"api/dlq/policies?{urlencode(rule, errors='replace')}")
     elif action:
@@ -183,11 +189,4 @@ def policy(action: str | None, as_json: bool, **options: Any) -> None:
     answer = api.get("api/dlq/policies")
     if as_json:
         return output.data(answer)
-    rows = (
-        (
-            *(r["kind"], r["name"], r["action"], None if r["after"] is None else f"{r['after']:,.10g} s"),
-            *(r["rounds"] if r["action"] == "replay" else None, "code" if r["declared"] else "operator"),
-        )
-        for r in answer["results"]
-    )
-    output.table(("for", "name", "action", "after", "rounds", "from"), rows, "No policies: dead tasks are kept.")
+    output.listing(answer["results"], False, _POLICIES, "No policies: dead tasks are kept.")

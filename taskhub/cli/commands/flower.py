@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from taskhub.cli import home, output, project
+from taskhub.cli import home, installation, output, project
 from taskhub.cli.exits import Exit, Failure
 
 # Read-only, because Flower's buttons act on messages: they would leave no audit line, and a revoke would do nothing.
@@ -57,7 +57,7 @@ def watch(options: Sequence[str]) -> None:
 
 
 def _generated_login() -> str:
-    if not project.is_standalone():
+    if not installation.is_standalone():
         raise Failure("Flower needs a login. Set FLOWER_BASIC_AUTH to NAME:PASSWORD.", Exit.MISCONFIGURED)
     file = home.path("flower_login")
     if not file.exists():

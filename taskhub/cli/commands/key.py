@@ -1,4 +1,3 @@
-from operator import itemgetter
 from typing import Any
 
 import click
@@ -14,8 +13,8 @@ def _state(key: dict[str, Any]) -> str:
 
 
 _COLUMNS: output.Columns = {
-    **{name: itemgetter(name) for name in ("prefix", "role", "tenant", "label")},
-    "created": lambda key: output.moment(key["createdAt"]),
+    **output.fields("prefix", "role", "tenant", "label"),
+    "created": output.time_of("createdAt"),
     "state": _state,
 }
 
@@ -26,7 +25,7 @@ def _path(prefix: str) -> str:
 
 
 def _reveal(key: dict[str, Any], as_json: bool) -> None:
-    output.data(key) if as_json else output.line(key["key"])
+    output.either(key, as_json, key["key"])
 
 
 @click.group()

@@ -1,18 +1,17 @@
-from operator import itemgetter
 from typing import Any
 
 import click
 
-from taskhub.cli import actions, bulk, client, output, results
+from taskhub.cli import actions, bulk, client, output
 
 
 def _remark(task: dict[str, Any]) -> str | None:
-    return results.error_text(task["error"]) or (task["waitingOn"] or {}).get("message")
+    return output.error(task["error"]) or (task["waitingOn"] or {}).get("message")
 
 
 _COLUMNS: output.Columns = {
-    **{name: itemgetter(name) for name in ("id", "tenant", "type", "status", "attempts")},
-    "created": lambda task: output.moment(task["createdAt"]),
+    **output.fields("id", "tenant", "type", "status", "attempts"),
+    "created": output.time_of("createdAt"),
     "note": _remark,
 }
 

@@ -1,3 +1,4 @@
+from operator import itemgetter
 from typing import Any
 
 import click
@@ -5,14 +6,21 @@ import click
 from taskhub.cli import bulk, client, inputs, output
 
 _KEPT, _SUBSCRIPTIONS, _GRANTS = "api/messages/kept", "api/messages/subscriptions", "api/messages/grants"
+_KEPT_COLUMNS: output.Columns = {
+    "id": itemgetter("id"),
+    "time": output.time_of("createdAt"),
+    "exchange": itemgetter("exchange"),
+    "key": itemgetter("routingKey"),
+    **output.fields("reason", "detail"),
+}
 
-_filters = bulk.options(
+_filters = inputs.options(
     click.option("--exchange", help="Only this exchange."),
     click.option("--reason", help="unroutable, refused or invalid."),
     client.tenant_option,
     output.json_option,
 )
-_order = bulk.options(
+_order = inputs.options(
     click.argument("ids", nargs=-1, type=int),
     _filters,
     click.option("--limit", type=int, help="Take at most this many, the oldest.  [default: 1000]"),
@@ -60,14 +68,7 @@ def counts(tenant: str | None, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
 def kept(tenant: str | None, as_json: bool, limit: int, **query: Any) -> None:
     """List the messages that got nowhere, and why."""
-    found = list(bulk.rows(client.connect(tenant), _KEPT, limit, **query))
-    if as_json:
-        return output.data({"results": found})
-    rows = (
-        (m["id"], output.moment(m["createdAt"]), m["exchange"], m["routingKey"], m["reason"], m["detail"])
-        for m in found
-    )
-    output.table(("id", "time", "exchange", "key", "reason", "detail"), rows, "None kept.")
+    output.listing(bulk.rows(client.connect(tenant), _KEPT, limit, **query), as_json, _KEPT_COLUMNS, "None kept.")
 
 
 @command.command()
@@ -82,7 +83,7 @@ def show(id: int, as_json: bool) -> None:
 @_order
 def retry(tenant: str | None, as_json: bool, **options: Any) -> None:
     """Send kept messages on their way again: those with these IDS, or all that match."""
-    answer = client.connect(tenant, with_types=True).post(f"{_KEPT}/retry", bulk.given(options))
+    answer = client.connect(tenant, with_types=True).post(f"{_KEPT}/retry", inputs.given(options))
     _report(answer, "Would retry" if options["dryRun"] else "Sent on", as_json)
 
 
@@ -91,16 +92,14 @@ def retry(tenant: str | None, as_json: bool, **options: Any) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def purge(tenant: str | None, as_json: bool, yes: bool, **options: Any) -> None:
     """Delete kept messages: those with these IDS, or all that match."""
-    api, order = client.connect(tenant), bulk.given(options)
+    api, order = client.connect(tenant), inputs.given(options)
     if not (yes or order["dryRun"]):
         order = bulk.confirmed(api, f"{_KEPT}/purge", order, "kept message")
     _report(api.post(f"{_KEPT}/purge", order), "Would purge" if order["dryRun"] else "Purged", as_json)
 
 
 def _report(answer: dict[str, int], did: str, as_json: bool) -> None:
-    if as_json:
-        return output.data(answer)
-    output.line(f"{did} {output.count(answer['count'], 'message')}.")
+    output.either(answer, as_json, f"{did} {output.count(answer['count'], 'message')}.")
 
 
 @command.command()
@@ -111,7 +110,7 @@ def _report(answer: dict[str, int], did: str, as_json: bool) -> None:
 @client.tenant_option
 def subscribe(tenant: str | None, **binding: Any) -> None:
     """Make a task of TYPE from each message on EXCHANGE that matches KEYS (default: all). Prints the id."""
-    output.line(str(client.connect(tenant, with_types=True).post(_SUBSCRIPTIONS, bulk.given(binding))["id"]))
+    output.line(str(client.connect(tenant, with_types=True).post(_SUBSCRIPTIONS, inputs.given(binding))["id"]))
 
 
 @command.command()
@@ -119,11 +118,8 @@ def subscribe(tenant: str | None, **binding: Any) -> None:
 @output.json_option
 def subscriptions(tenant: str | None, as_json: bool) -> None:
     """List the subscriptions, and whether the broker has them."""
-    found = list(bulk.rows(client.connect(tenant), _SUBSCRIPTIONS))
-    if as_json:
-        return output.data({"results": found})
-    columns = ("id", "tenant", "exchange", "keys", "type", "status", "error")
-    output.table(columns, ([row[column] for column in columns] for row in found), "No subscriptions.")
+    columns = output.fields("id", "tenant", "exchange", "keys", "type", "status", "error")
+    output.listing(bulk.rows(client.connect(tenant), _SUBSCRIPTIONS), as_json, columns, "No subscriptions.")
 
 
 @command.command()
@@ -157,7 +153,5 @@ def revoke(tenant: str, exchange: str) -> None:
 @output.json_option
 def grants(tenant: str | None, as_json: bool) -> None:
     """List who may publish where."""
-    found = list(bulk.rows(client.connect(tenant), _GRANTS))
-    if as_json:
-        return output.data({"results": found})
-    output.table(("tenant", "exchange"), ((row["tenant"], row["exchange"]) for row in found), "No grants.")
+    columns = output.fields("tenant", "exchange")
+    output.listing(bulk.rows(client.connect(tenant), _GRANTS), as_json, columns, "No grants.")

@@ -1,13 +1,13 @@
 import click
 
-from taskhub.cli import output, project
+from taskhub.cli import installation, output, project
 
 
 @click.command()
 def command() -> None:
     """Create or upgrade the tables."""
     migrate()
-    output.note(f"The database ({project.database_name()}) is up to date.")
+    output.note(f"The database ({installation.database_name()}) is up to date.")
 
 
 def migrate() -> None:
@@ -17,5 +17,5 @@ def migrate() -> None:
 
     from taskhub import conf
 
-    only = [] if project.is_standalone() else ["taskhub"]  # a host migrates its own apps when it chooses to
+    only = [] if installation.is_standalone() else ["taskhub"]  # a host migrates its own apps when it chooses to
     call_command("migrate", *only, database=conf.settings().database, interactive=False, verbosity=0)

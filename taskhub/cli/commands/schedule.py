@@ -4,19 +4,19 @@ import click
 
 from taskhub.cli import bulk, client, inputs, output
 
-_timing = bulk.options(
+_timing = inputs.options(
     click.option("--cron", help='Five fields, such as "0 6 * * mon-fri".'),
     click.option("--every", metavar="SPAN", help="An interval, such as 90s or 5m."),
     click.option("--timezone", metavar="ZONE", help="The zone of --cron, such as Europe/Paris.  [default: UTC]"),
 )
-_fields = bulk.options(
+_fields = inputs.options(
     _timing,
     click.option("--priority", type=int),
     click.option("--queue"),
     click.option("--missed", metavar="once|skip|all", help="What to do about missed runs.  [default: once]"),
     click.option("--overlap", metavar="allow|skip", help="What to do while the last run lasts.  [default: allow]"),
 )
-_one = bulk.options(click.argument("name"), client.tenant_option, output.json_option)
+_one = inputs.options(click.argument("name"), client.tenant_option, output.json_option)
 
 
 def _path(name: str) -> str:
@@ -25,6 +25,16 @@ def _path(name: str) -> str:
 
 def _when(schedule: dict[str, Any]) -> str:
     return f"{schedule['cron']} ({schedule['timezone']})" if schedule["cron"] else f"every {schedule['every']:,} s"
+
+
+_COLUMNS: output.Columns = {
+    **output.fields("name", "tenant"),
+    "type": lambda schedule: schedule["task"]["type"],
+    "when": _when,
+    "next": lambda schedule: "paused" if schedule["paused"] else output.moment(next(iter(schedule["nextRuns"]), None)),
+    "last": output.time_of("lastRunAt"),
+    **output.fields("error"),
+}
 
 
 def _show(schedule: dict[str, Any], as_json: bool) -> None:
@@ -42,7 +52,7 @@ def _show(schedule: dict[str, Any], as_json: bool) -> None:
 
 def _task(type: str | None, payload: str | None, options: dict[str, Any]) -> dict[str, Any]:
     task = {"type": type, "priority": options.pop("priority"), "queue": options.pop("queue")}
-    return bulk.given({**task, "payload": None if payload is None else inputs.payload(payload)})
+    return inputs.given({**task, "payload": None if payload is None else inputs.payload(payload)})
 
 
 @click.group()
@@ -57,7 +67,7 @@ def command() -> None:
 @_fields
 def create(name: str, type: str, payload: str | None, tenant: str | None, as_json: bool, **options: Any) -> None:
     """Create a schedule that submits a task of TYPE, with PAYLOAD in JSON."""
-    body = {"name": name, "task": _task(type, payload, options), **bulk.given(options)}
+    body = {"name": name, "task": _task(type, payload, options), **inputs.given(options)}
     _show(client.connect(tenant, with_types=True).post("api/schedules", body), as_json)
 
 
@@ -68,7 +78,7 @@ def create(name: str, type: str, payload: str | None, tenant: str | None, as_jso
 @_fields
 def change(name: str, type: str | None, payload: str | None, tenant: str | None, as_json: bool, **options: Any) -> None:
     """Change what is given, and leave the rest."""
-    api, task, body = client.connect(tenant, with_types=True), _task(type, payload, options), bulk.given(options)
+    api, task, body = client.connect(tenant, with_types=True), _task(type, payload, options), inputs.given(options)
     if task:
         body["task"] = api.get(_path(name))["task"] | task
     _show(api.call("PATCH", _path(name), body), as_json)
@@ -79,18 +89,7 @@ def change(name: str, type: str | None, payload: str | None, tenant: str | None,
 @output.json_option
 def list_(tenant: str | None, as_json: bool) -> None:
     """List the schedules."""
-    found = list(bulk.rows(client.connect(tenant), "api/schedules"))
-    if as_json:
-        return output.data({"results": found})
-    rows = (
-        (
-            *(s["name"], s["tenant"], s["task"]["type"], _when(s)),
-            "paused" if s["paused"] else output.moment(next(iter(s["nextRuns"]), None)),
-            *(output.moment(s["lastRunAt"]), s["error"]),
-        )
-        for s in found
-    )
-    output.table(("name", "tenant", "type", "when", "next", "last", "error"), rows, "No schedules.")
+    output.listing(bulk.rows(client.connect(tenant), "api/schedules"), as_json, _COLUMNS, "No schedules.")
 
 
 @command.command()
@@ -119,9 +118,7 @@ def resume(name: str, tenant: str | None, as_json: bool) -> None:
 def run(name: str, tenant: str | None, as_json: bool) -> None:
     """Submit a schedule's task now, and print its id."""
     task = client.connect(tenant, with_types=True).post(f"{_path(name)}/run")
-    if as_json:
-        return output.data(task)
-    output.line(task["id"])
+    output.either(task, as_json, task["id"])
 
 
 @command.command()
@@ -140,7 +137,7 @@ def delete(name: str, tenant: str | None) -> None:
 @output.json_option
 def preview(as_json: bool, **timing: Any) -> None:
     """Print when --cron or --every would run, in UTC."""
-    answer = client.connect().post("api/schedules/preview", bulk.given(timing))
+    answer = client.connect().post("api/schedules/preview", inputs.given(timing))
     if as_json:
         return output.data(answer)
     for run in answer["nextRuns"]:

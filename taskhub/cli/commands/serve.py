@@ -1,7 +1,6 @@
 import click
 
 from taskhub.cli import output, project
-from taskhub.cli.exits import Exit, Failure
 
 
 @click.command()
@@ -11,12 +10,8 @@ def command(bind: str) -> None:
     project.setup()
     project.load_types()
     project.check_project()
-    try:
-        project.check_database()
-    except Failure as failure:
-        if failure.exit_code != Exit.UNAVAILABLE:
-            raise
-        output.note(f"{failure.message} Serving all the same, so that /health can say so.")
+    if outage := project.database_outage():
+        output.note(f"{outage.message} Serving all the same, so that /health can say so.")
     project.disconnect()
     from taskhub.standalone.server import serve
 

@@ -36,7 +36,7 @@ def _show(task: dict[str, Any]) -> None:
                 name: task[name]
                 for name in ("tenant", "queue", "priority", "attempts", "progress", "payload", "result")
             },
-            "error": results.error_text(task["error"]),
+            "error": output.error(task["error"]),
         }
     )
     click.echo()
@@ -54,4 +54,4 @@ def _show(task: dict[str, Any]) -> None:
 
 
 def _detail(detail: dict[str, Any] | None) -> Any:
-    return results.error_text(detail) if detail and "cause" in detail else detail
+    return output.error(detail) if detail and "cause" in detail else detail

@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import click
 
-from taskhub.cli import batches, bulk, client, inputs, output, results
+from taskhub.cli import batches, client, inputs, output, results
 from taskhub.cli.exits import Exit, Failure
 
 
@@ -45,7 +45,7 @@ def command(
       taskhub submit add '{"a": 1, "b": 2}' --wait
       taskhub submit add --file payloads.jsonl
     """
-    given = bulk.given(fields)
+    given = inputs.given(fields)
     if file is None and ("type" not in given or from_line):
         raise click.UsageError("Name a TYPE, or give --file. --from-line goes with --file.")
     if file is not None and payload is not None:
@@ -66,7 +66,7 @@ def _one(api: client.Client, submission: dict[str, Any], waiter: results.Waiter 
     if task["deduplicated"]:
         output.note("That idempotency key was used before, so this is the earlier task.")
     if waiter is None:
-        output.data(task) if as_json else output.line(task["id"])
+        output.either(task, as_json, task["id"])
         return
     output.note(f"Waiting for {task['id']}.")
     end = waiter.one(task["id"])
@@ -76,7 +76,7 @@ def _one(api: client.Client, submission: dict[str, Any], waiter: results.Waiter 
         output.line(end["result"])
     if code := results.exit_code({end["status"]}):
         state = f"still {end['status']}" if code == Exit.UNFINISHED else end["status"]
-        raise Failure(f"The task is {state}. {results.error_text(end['error']) or ''}", code)
+        raise Failure(f"The task is {state}. {output.error(end['error']) or ''}", code)
 
 
 def _many(api: client.Client, lines: Sequence[inputs.Line], waiter: results.Waiter | None, as_json: bool) -> None:
@@ -108,5 +108,5 @@ def _stream(label: str, total: int, groups: Iterable[list[dict[str, Any]]], as_j
 def _row(item: dict[str, Any]) -> str:
     if "status" not in item:
         return output.plain(item["id"])
-    outcome = results.error_text(item["error"]) or item["result"]
+    outcome = output.error(item["error"]) or item["result"]
     return "\t".join(map(output.plain, (item["id"], item["status"], outcome)))

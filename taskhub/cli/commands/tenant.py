@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from taskhub.cli import bulk, client, output
+from taskhub.cli import bulk, client, inputs, output
 
 _COLUMNS: output.Columns = {
     "name": itemgetter("name"),
@@ -15,7 +15,7 @@ _COLUMNS: output.Columns = {
 }
 
 
-_limit_options = bulk.options(
+_limit_options = inputs.options(
     click.option("--rate", metavar="RATE", help="Submits over HTTP, such as 10/m."),
     click.option("--start-rate", "startRate", metavar="RATE", help="Starts, such as 5/s."),
     click.option("--concurrency", metavar="N", help="Most tasks running at once."),

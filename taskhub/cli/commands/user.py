@@ -32,9 +32,9 @@ def create(name: str, tenant: str | None, operator: bool, password_stdin: bool) 
     from taskhub.models import DEFAULT_TENANT, Membership
     from taskhub.store import tenants
 
-    if operator and tenant:
+    if operator and tenant is not None:
         raise click.UsageError("Give --tenant or --operator, not both.")
-    owner = None if operator else tenants.get(tenant or DEFAULT_TENANT)
+    owner = None if operator else tenants.get(DEFAULT_TENANT if tenant is None else tenant)
     model = get_user_model()
     user = model(**{model.USERNAME_FIELD: name})
     user.is_staff = user.is_superuser = operator

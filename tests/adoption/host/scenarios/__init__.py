@@ -1,0 +1,1 @@
+"""What Celery's user guide shows, as functions that return what they saw."""
