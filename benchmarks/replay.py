@@ -46,9 +46,9 @@ def measure(cluster: Cluster, tasks: int, rate: str) -> None:
     print(f"{len(runs):,} ran, the most often {max(runs.values())} time(s)")
     print(f"{Event.objects.filter(event='replayed').count():,} replay events")
     print(f"no dispatcher led for {taken_over_at - killed_at:.1f} s after the kill")
-    # What waited through the takeover is timed from its end: that wait has nothing to do with the replay.
+    # The part of a wait that fell in the takeover is left out: it has nothing to do with the replay.
     waits = sorted(
-        entry.at - (max(at, taken_over_at) if entry.at > taken_over_at else at)
+        entry.at - at - max(0, min(entry.at, taken_over_at) - max(at, killed_at))
         for entry in starts
         if (at := submitted.get(entry.task))
     )
