@@ -38,35 +38,35 @@ class _Due(NamedTuple):
 def fire_due(leadership: Leadership) -> bool:
     due = Schedule.objects.filter(wake_at__lte=clock.utcnow()).order_by("wake_at")
     found = [_Due._make(row) for row in due.values_list("id", "name", Length("task"))[:_BATCH]]
-    for portion in portions(found, attrgetter("size")):
-        _fire_or_hold(leadership, portion)
-    return len(found) == _BATCH
+    made = sum(_fire_or_hold(leadership, portion) for portion in portions(found, attrgetter("size")))
+    return max(len(found), made) >= _BATCH
 
 
-def _fire_or_hold(leadership: Leadership, found: Sequence[_Due]) -> None:
+def _fire_or_hold(leadership: Leadership, found: Sequence[_Due]) -> int:
     """Fire them together. If that fails, halve them until the one at fault is alone, and try that one later."""
     due = Schedule.objects.filter(id__in=[each.id for each in found], wake_at__lte=clock.utcnow())
     try:
-        leadership.transaction(partial(_fire, due))
+        return leadership.transaction(partial(_fire, due))
     except (Deposed, *db.UNAVAILABLE):
         raise
     except Exception as error:
         if half := len(found) // 2:
-            _fire_or_hold(leadership, found[:half])
-            _fire_or_hold(leadership, found[half:])
-            return
+            return _fire_or_hold(leadership, found[:half]) + _fire_or_hold(leadership, found[half:])
         unexpected = not isinstance(error, TaskhubError)
         log.warning("The schedule %r cannot fire: %s", found[0].name, error, exc_info=unexpected)
         held = {"error": payloads.storable(str(error), 1000), "wake_at": clock.utcnow() + _RETRY}
         leadership.transaction(partial(due.update, **held))
+        return 0
 
 
-def _fire(due: QuerySet[Schedule]) -> None:
+def _fire(due: QuerySet[Schedule]) -> int:
+    """Returns how many tasks they made."""
     now, made = clock.utcnow(), 0
     for schedule in due.select_for_update(skip_locked=True).prefetch_related("tenant").order_by("wake_at"):
         made += _move_on(schedule, now)
         if made >= _BATCH:  # some had many runs to make up for; the rest stay due
             break
+    return made
 
 
 def _move_on(schedule: Schedule, now: datetime) -> int:

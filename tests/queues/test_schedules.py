@@ -264,10 +264,13 @@ def test_schedules_that_are_due_together_take_two_statements_each(database, tick
     assert dict(Task.objects.values_list("actor", "id")) == last_tasks
 
 
-def test_schedules_with_many_runs_to_make_up_lose_none(sqlite, tick):
+def test_schedules_with_many_runs_to_make_up_lose_none(sqlite, time, leader):
     for name in "ab":
         schedules.create(name=name, every=1, task=ECHO, missed="all")
-    tick(seconds=150), tick(), tick(), tick()
+    leadership = leader()
+    time.shift(150)
+    while fire_due(leadership):
+        pass
     assert fired("a") == fired("b") == [START + timedelta(seconds=n) for n in range(1, 151)]
 
 
