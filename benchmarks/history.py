@@ -37,15 +37,15 @@ def add(status: str, count: int, type: str = "nothing") -> None:
         due = f"{at} + {24 * _HOUR * later}"
         prefix = ids.task_id()[:24]
         db.execute(
-            "INSERT INTO taskhub_task (id, tenant, type, queue, priority, status, counted, stage, lane, attempts, "
-            "actor, created_at, run_at, place, wake_at, started_at, finished_at, codec, positional, payload, "
+            "INSERT INTO taskhub_task (id, tenant, type, queue, priority, status, counted, listed, stage, lane, "
+            "attempts, actor, created_at, run_at, place, wake_at, started_at, finished_at, codec, positional, payload, "
             "error) SELECT STRAIGHT_JOIN "
-            "CONCAT(%s, LPAD(seq, 12, 0)), CONCAT('t', n), type, 'default', 5, %s, %s, %s, lane, "
+            "CONCAT(%s, LPAD(seq, 12, 0)), CONCAT('t', n), type, 'default', 5, %s, %s, %s, %s, lane, "
             f"%s, '', {at}, {due}, {due}, IF(%s, {due}, NULL), IF(%s, {at}, NULL), IF(%s, {at}, NULL), "
             f"'json', 0, %s, %s FROM seq_1_to_{min(_CHUNK, count - done)} "
             f"JOIN lanes ON type = %s AND n = seq MOD {tenants}",
             (
-                *(prefix, status, status, _STAGES[status], ran, later, ran, ran, "{}"),
+                *(prefix, status, status, status, _STAGES[status], ran, later, ran, ran, "{}"),
                 *('{"cause":"exception","type":"ValueError","message":"no"}' if status == "dead" else None, type),
             ),
         )

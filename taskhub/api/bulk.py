@@ -88,7 +88,7 @@ class _Precedents:
             return admission.prepare(self._caller, data)
         task = admission.prepare(self._caller, data)
         kind = types.find(task.type, public_only=not self._caller.operator)
-        if sender._routes_alike(kind):
+        if sender.routes_alike(kind):
             self._seen[options] = kind, {name: getattr(task, name) for name in _SHARED}
         return task
 

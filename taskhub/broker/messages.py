@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 from kombu import Queue
 
-from taskhub.broker import topology
-
-RUN = "taskhub.run"
+from taskhub.broker import RUN, topology
 
 
 class Message(NamedTuple):
@@ -21,10 +19,11 @@ class Message(NamedTuple):
     declare: Queue | None = None
 
 
-def work(task_ids: Sequence[str], token: int, type: str, queue: str, priority: int, budget: float) -> Message:
+def work(task_ids: Sequence[str], token: int, type: str, queue: str, priority: int, how: dict[str, Any]) -> Message:
     """A Celery message for `taskhub.run(ids, token)`. `shadow` is the name that logs and Flower show.
 
-    `budget` is the seconds within which the tasks of a bundle must start.
+    `how` may hold `budget`, the seconds within which the tasks of a bundle must start; `together`, if they may be
+    claimed at once; and `brief`, if the worker may fetch another message meanwhile.
     """
     destination = topology.work_queue(queue)
     alone = len(task_ids) == 1
@@ -36,7 +35,7 @@ def work(task_ids: Sequence[str], token: int, type: str, queue: str, priority: i
         "argsrepr": "(kept in the database)" if alone else f"({len(task_ids)} tasks, from {task_ids[0]})",
         "kwargsrepr": "{}",
     }
-    body = json.dumps([[task_ids, token], {"budget": budget}, {}]).encode()
+    body = json.dumps([[task_ids, token], how, {}]).encode()
     # Transient: after a restart of the broker, the dispatcher sends everything again.
     properties = {"priority": priority, "delivery_mode": 1, "content_encoding": "utf-8"}
     return Message("", destination.name, body, "application/json", headers, properties, destination)

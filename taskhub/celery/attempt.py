@@ -80,7 +80,8 @@ class Attempt:
             self.post(board.SAVING)
             value = self._settle(error)
         finally:
-            self.post(board.IN_HOOKS)
+            if not self.successes:  # else the bundle posts next, at once
+                self.post(board.IN_HOOKS)
         self.settled = True
         if self.replacement:
             raise Ignore("Replaced by new task")

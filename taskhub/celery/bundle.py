@@ -24,13 +24,15 @@ class Bundle:
         claim: Claim,
         slot: board.Slot,
         policy_for: Callable[[str | None], Policy],
+        together: bool,
     ) -> None:
         self._kind, self._rows, self._claim, self._slot, self._policy_for = kind, rows, claim, slot, policy_for
         self._unrecorded: list[Success] = []
         self._watched = any(row.watched for row in rows)
-        alike = all(row.options == rows[0].options and row.expires_at is None for row in rows)
+        alike = all(row.options == rows[0].options and row.expires_at is None and not row.attempts for row in rows)
         # Claimed and recorded all at once, which only a type that is harmless to repeat can afford.
-        self._together = len(rows) > 1 and alike and "repeatable" in kind.advertised()
+        self._together = together and alike and "repeatable" in kind.advertised()
+        self._started_at = clock.now()
         # Otherwise a success is recorded by the statement that claims the next task, if nothing runs in between.
         self._defers = len(rows) > 1 and not self._watched and (self._together or not _has_hooks(kind.task))
 
@@ -39,8 +41,8 @@ class Bundle:
         traced: dict[str, Any] = {}
         deadline, unstarted = time.monotonic() + budget, []
         for position, row in enumerate(self._rows):
-            if row.expires_at is not None and row.expires_at <= clock.now():
-                db.persistently(transitions.expire, [row.id])
+            late = row.expires_at is not None and row.expires_at <= clock.now()
+            if late and db.persistently(transitions.expire, [row.id]):
                 continue
             policy = self._policy_for(row.options)
             if (row.attempts + 1, policy.reruns) != (self._claim.attempt, self._claim.reruns):
@@ -79,7 +81,11 @@ class Bundle:
         if self._unrecorded:
             self._slot.post(board.State(board.SAVING, self._claim.id, self._claim.attempt))
             connections.after_task()
-            db.persistently(transitions.succeed, self._unrecorded, self._claim)
+            if self._together:
+                ending = (self._unrecorded, self._claim, self._rows, self._started_at)
+                db.persistently(transitions.succeed_together, *ending)
+            else:
+                db.persistently(transitions.succeed, self._unrecorded, self._claim)
             self._unrecorded.clear()
 
 

@@ -89,7 +89,7 @@ class Heartbeat:
         self._released = {entry.state.claim for entry in overdue}
 
     def _exchange(self) -> None:
-        busy = [entry for entry in self._watcher.busy if entry.state.claim]
+        busy = self._watcher.busy
         flagged = backlog.cancel_requested([entry.task_id for entry in busy]) if busy else set()
         self._watcher.cancelled = {(entry.state.claim, entry.task_id) for entry in busy if entry.task_id in flagged}
         reports = {entry.task_id: entry.report() for entry in busy}

@@ -6,6 +6,7 @@ from typing import Any
 
 from celery import Celery, Task, bootsteps, canvas
 
+from taskhub.broker import RUN
 from taskhub.celery import types
 from taskhub.celery.decorator import delay_many
 
@@ -15,11 +16,15 @@ SETTLE = "taskhub.settle"
 class Run(Task):  # type: ignore[misc]
     """The one task that travels through the broker: `taskhub.run(ids, token)`."""
 
-    name = types.RUN
+    name = RUN
     Request = "taskhub.celery.request:Request"
     acks_late = True
     ignore_result = True
     rate_limit = time_limit = soft_time_limit = 0  # the host's defaults are for the tasks inside
+
+    def start_strategy(self, app: Celery, consumer: Any, **options: Any) -> Any:
+        """Without the log line for each message received, which says nothing of whether a task will start."""
+        return super().start_strategy(app, consumer, info=lambda *_, **__: None, **options)
 
     @property
     def __trace__(self) -> Any:
@@ -107,6 +112,6 @@ def _stored_together(send: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _register(sender: Celery, **_: Any) -> None:
-    for base in (Run, Settle) if sender in types.apps and types.RUN not in sender._tasks else ():
+    for base in (Run, Settle) if sender in types.apps and RUN not in sender._tasks else ():
         task = sender._tasks[base.name] = type(base.__name__, (base,), {})()  # binding to an app changes the class
         task.bind(sender)

@@ -16,6 +16,11 @@ class Request(request.Request):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         self.request_dict["taskhub_host"] = tuple(self.app.taskhub_supervision.host())
 
+    def on_accepted(self, pid: int, time_accepted: float) -> None:
+        super().on_accepted(pid, time_accepted)
+        if self.kwargs.get("brief"):  # the next message then comes while this one runs
+            self.acknowledge()
+
     def revoked(self) -> bool:
         return False
 

@@ -65,33 +65,36 @@ class Runner:
         connections.before_message()
         rows = _load(task_ids, token)
         traced = []
-        if rows:
-            slot = board.Slot(host.board, [row.id for row in rows], token)
+        if rows and rows[0].id != task_ids[0]:
+            # Another copy of the message may be at work, and running limits count on one task at a time from each.
+            db.persistently(transitions.hand_back, [row.id for row in rows], token)
+        elif rows:
+            claim = Claim(ids.nonce(), token, 1, host.worker_id, host.name, 0)
+            slot = board.Slot(host.board, [row.id for row in rows], claim)
             settled = False
             try:
                 with _interruptible(host):
-                    traced = self._run(rows, token, kwargs.get("budget", 0), host, slot)
+                    traced = self._run(rows, claim, kwargs, host, slot)
                 settled = True
             finally:
                 slot.close(settled)
         connections.after_message()
-        return _outcome(traced, time.monotonic() - started)
+        return _outcome(traced, len(rows) > 1, time.monotonic() - started)
 
-    def _run(self, rows: list[Sent], token: int, budget: float, host: Host, slot: board.Slot) -> list[Any]:
+    def _run(self, rows: list[Sent], claim: Claim, how: dict[str, Any], host: Host, slot: board.Slot) -> list[Any]:
         task = self._app.tasks.get(rows[0].type)
         if task is None:  # an older release; the pause keeps the message from spinning until a newer one is free
             time.sleep(0.1)
-            db.persistently(transitions.hand_back, [row.id for row in rows], token)
+            db.persistently(transitions.hand_back, [row.id for row in rows], claim.token)
             return []
         kind = types.of(task)
 
         def policy_for(options: str | None) -> policy.Policy:
             return self._policy(kind, options, host.soft_limit, host.hard_limit)
 
-        claim = Claim(ids.nonce(), token, 1, host.worker_id, host.name, 0)
-        # A log line costs more than a short task does, so a bundle's successes share one.
         alone = len(rows) == 1
-        traced = Bundle(kind, rows, claim, slot, policy_for).run(self._tracer(kind, host.name, alone), budget)
+        bundle = Bundle(kind, rows, claim, slot, policy_for, how.get("together", False))
+        traced = bundle.run(self._tracer(kind, host.name, alone), how.get("budget", 0))
         if not alone and (succeeded := [task_id for task_id, each in traced.items() if not each.info]):
             log.info("Tasks %s succeeded, attempt=1 worker=%s: %s", kind.name, host.name, " ".join(succeeded))
         return list(traced.values())
@@ -130,8 +133,8 @@ def _interrupt(*_: Any) -> None:
             raise
 
 
-def _outcome(traced: list[Any], seconds: float) -> tuple[Any, bool, float, str]:
-    if len(traced) != 1:
+def _outcome(traced: list[Any], bundled: bool, seconds: float) -> tuple[Any, bool, float, str]:
+    if bundled or not traced:
         failed = sum(1 for each in traced if each.info)
         return None, False, seconds, f"{len(traced)} tasks run, {failed} unsuccessful"
     info = traced[0].info

@@ -53,7 +53,7 @@ def send(app: Celery, send_task: Callable[..., Any], name: str, args: Any, kwarg
     result = send_task(name, args, kwargs, **given)
     if producer.first_id:
         result.id = producer.first_id
-    if kind and plain and producer.task and _repeatable(options) and _routes_alike(kind):
+    if kind and plain and producer.task and _repeatable(options) and routes_alike(kind):
         _precedents[kind] = _Precedent(options, app.amqp.router, _alike(producer.task, kind, (), {}))
     return result
 
@@ -79,7 +79,7 @@ def _observed() -> bool:
     )
 
 
-def _routes_alike(kind: TaskType) -> bool:
+def routes_alike(kind: TaskType) -> bool:
     routes = kind.task.app.amqp.router.routes
     return not kind.declared.queue_from and all(isinstance(route, MapRoute) for route in routes)
 
@@ -144,4 +144,4 @@ def _sends_alike(kind: TaskType) -> bool:
     task = kind.task
     custom = type(task).apply_async is not Task.apply_async or type(task).shadow_name is not Task.shadow_name
     special = task._dump_pydantic_arguments or not hasattr(task, "__header__")
-    return not (_observed() or custom or special) and _routes_alike(kind)
+    return not (_observed() or custom or special) and routes_alike(kind)

@@ -1,6 +1,7 @@
 """Celery's own tracer for a type, so that signals, hooks and `self.request` work, with the attempt inside it."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from celery.app.trace import build_tracer
@@ -15,7 +16,7 @@ from taskhub.errors import PermanentError
 
 
 class Tracer:
-    def __init__(self, kind: TaskType, hostname: str, logs_successes: bool) -> None:
+    def __init__(self, kind: TaskType, hostname: str, alone: bool) -> None:
         task = kind.task
         self._hostname = hostname
         self._trace = build_tracer(kind.name, task, task.app.loader, hostname, app=task.app)
@@ -23,7 +24,10 @@ class Tracer:
         cells = dict(zip(self._trace.__code__.co_freevars, self._trace.__closure__, strict=True))
         self._function, cells["fun"].cell_contents = cells["fun"].cell_contents, self._run
         self._before_start, cells["task_before_start"].cell_contents = cells["task_before_start"].cell_contents, None
-        cells["_does_info"].cell_contents &= logs_successes
+        if not alone:  # a bundle's successes share one log line, so no result needs putting into words
+            cells["_does_info"].cell_contents = False
+            quiet = {**self._trace.__globals__, "saferepr": lambda *_: ""}
+            self._trace = FunctionType(self._trace.__code__, quiet, closure=self._trace.__closure__)
         sending = cells["_dispatch_callbacks_and_chain"]  # the attempt does it, in the transaction of its success
         self._send_next, sending.cell_contents = sending.cell_contents, lambda *_, **__: None
         if "replace" not in task.__dict__:

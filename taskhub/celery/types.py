@@ -10,11 +10,10 @@ from celery.utils.time import rate
 
 from taskhub import conf
 from taskhub.backoff import Backoff
+from taskhub.broker import RUN
 from taskhub.celery.arguments import Arguments
 from taskhub.dead_letter_policy import DeadLetterPolicy
 from taskhub.errors import InvalidInput, suggestion
-
-RUN = "taskhub.run"
 
 apps: list[Celery] = []
 

@@ -12,7 +12,7 @@ from celery import bootsteps, signals
 from celery.worker import state
 
 from taskhub import conf
-from taskhub.broker import topology
+from taskhub.broker import RUN, topology
 from taskhub.celery import connections, types
 from taskhub.celery.consuming import Consuming, Link
 from taskhub.celery.forksafe import DatabaseGuard, Guard
@@ -141,7 +141,7 @@ class Supervision(bootsteps.StartStopStep):  # type: ignore[misc]
 
 def _owes_acks() -> bool:
     """Whether a plain Celery message is running, which unlike taskhub's own would run again if its ack were lost."""
-    return any(request.task.name != types.RUN for request in state.active_requests.copy())
+    return any(request.task.name != RUN for request in state.active_requests.copy())
 
 
 def _consume_work_queues(worker: Any, known: dict[str, types.TaskType]) -> list[str]:

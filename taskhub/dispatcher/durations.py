@@ -9,6 +9,7 @@ from taskhub.store.tally import Changed
 
 _LARGEST_BUNDLE = 100
 _LARGEST_REPEATABLE_BUNDLE = 500
+_BRIEF_SECONDS = 0.005
 _REMEMBERED = 50_000
 _ANY_TENANT = ""
 
@@ -40,6 +41,11 @@ class Durations:
     def of(self, lane: Lane) -> float | None:
         own = self._seconds.get((lane.tenant, lane.type))
         return self._seconds.get((_ANY_TENANT, lane.type)) if own is None else own
+
+    def is_brief(self, lane: Lane) -> bool:
+        """Whether its tasks are over about as soon as the next message could be fetched."""
+        seconds = self.of(lane)
+        return seconds is not None and seconds < _BRIEF_SECONDS
 
     def bundle_size(self, lane: Lane, budget: float, repeatable: bool) -> int:
         seconds = self.of(lane)

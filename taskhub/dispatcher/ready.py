@@ -28,6 +28,9 @@ class Ready:
             if (last := self.taken.get(row.lane.id)) and (row.run_at or 0) <= last.place:
                 del self.taken[row.lane.id]
 
+    def has(self, lane: Lane) -> bool:
+        return lane in self.queues.get(lane.queue, {}).get(lane.tenant, ())
+
     def add(self, lane: Lane, n: int) -> None:
         tenants = self.queues.setdefault(lane.queue, {})
         lanes = tenants.setdefault(lane.tenant, {})

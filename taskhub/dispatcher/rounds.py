@@ -61,7 +61,7 @@ class Rounds(Service):
         if refresh or reload:
             self._refresh()
         if changed or refresh or reload or due or paced:
-            picked = self.leadership.transaction(lambda: self._round(due, reload))
+            picked = self.leadership.transaction(lambda: self._round(changed, due, reload))
             for each in picked:
                 self._flights.sent(each.token, each.priority)
             self._courier.carry(map(self._message, picked))
@@ -75,21 +75,27 @@ class Rounds(Service):
 
     def _message(self, picked: Picked) -> messages.Message:
         task_ids, token, lane, priority = picked
-        return messages.work(task_ids, token, lane.type, lane.queue, priority, self._capacity.bundle_budget(lane.queue))
+        how: dict[str, float] = {"brief": self._selection.ready.has(lane) and self._durations.is_brief(lane)}
+        if len(task_ids) > 1:
+            together = self._selection.together(lane, self._capacity)
+            how = {"budget": self._capacity.bundle_budget(lane.queue), "together": together}
+        return messages.work(task_ids, token, lane.type, lane.queue, priority, how)
 
     def _refresh(self) -> None:
         workers = leases.live_workers()
         self._capacity, self._throttle.limits = Capacity(workers), limits.current(workers)
         self._refreshed_at = time.monotonic()
 
-    def _round(self, due: bool, reload: bool) -> list[Picked]:
+    def _round(self, changed: tally.Pending, due: bool, reload: bool) -> list[Picked]:
         # A deadlock starts the round again, with the cache of ready tasks already changed.
         reload, self._reloaded_at, reloaded_at = reload or not self._reloaded_at, 0, self._reloaded_at
         if due:
             to_promote, to_expire = backlog.woken(_WAKE_BATCH)
             transitions.promote(to_promote)
             transitions.expire(to_expire)
-        timed = self._tally()
+        if tally.Pending.RECEIPTS in changed:
+            self._durations.learn(tally.redeem())
+        timed = (tally.Pending.ROWS in changed or due or reload or self._after_lane >= 0) and self._tally()
         if due or timed or reload:
             self._next_wake = backlog.next_wake()
         in_flight = backlog.in_flight()

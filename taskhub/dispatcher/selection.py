@@ -19,7 +19,7 @@ from taskhub.store.counts import Lane
 # A queue holds this many messages for each slot, the running ones included...
 _DEPTH = 2
 # ...or more, while they are so short that workers would run dry before the dispatcher's next round.
-_DEEPEST = 16
+_DEEPEST = 32
 _SECONDS_AHEAD = 0.06
 _MESSAGE_SECONDS = 0.002
 
@@ -57,6 +57,10 @@ class Selection:
                 transitions.send(bundle.task_ids, bundle.token)
         transitions.send_singly({each.task_ids[0]: each.token for each in picked if len(each.task_ids) == 1})
         return picked
+
+    def together(self, lane: Lane, capacity: Capacity) -> bool:
+        """Whether the lane's bundles may be claimed whole, which would pass any limit."""
+        return lane.type in capacity.repeatable and not self.throttle.limited(lane)
 
 
 class _Round:
@@ -133,10 +137,8 @@ class _Round:
     def _take(self, lane: Lane) -> Picked | None:
         selection = self._selection
         waiting = self._tenants[lane.tenant][lane]
-        together = lane.type in self._capacity.repeatable and not selection.throttle.limited(lane)
+        together = selection.together(lane, self._capacity)
         size = selection.durations.bundle_size(lane, self._capacity.bundle_budget(lane.queue), together)
-        if lane.type in self._capacity.repeatable and not together:
-            size = 1  # a worker would start the whole bundle at once
         if lane.type in self._capacity.alone:
             size = 1
         # Bundles are for backlogs: a few tasks are spread over the slots instead.
@@ -146,8 +148,9 @@ class _Round:
         if not rows:
             selection.ready.add(lane, -waiting)
             return None
-        # A task that has failed before goes alone: it may be the one that kills its process.
-        task_ids = head.pop(sum(1 for _ in itertools.takewhile(lambda row: not row.attempts, rows)) or 1)
+        if together:  # a task that has failed before is claimed alone: it may be the one that kills its process
+            rows = list(next(itertools.groupby(rows, lambda row: row.attempts > 0))[1])
+        task_ids = head.pop(len(rows))
         selection.ready.add(lane, -len(task_ids))
         selection.throttle.take(lane, len(task_ids))
         # Never ahead of another tenant's message, which a steady stream of urgent ones would otherwise starve.

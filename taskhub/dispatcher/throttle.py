@@ -17,18 +17,18 @@ class Throttle:
     def __init__(self) -> None:
         self.limits: dict[Scope, Limit] = {}
         self._unclaimed: Counter[Scope] = Counter()
-        self._running: Counter[Scope] = Counter()
+        self._messages: Counter[Scope] = Counter()  # each runs one task at a time
         self._next_start: dict[Scope, float] = {}
         self._now = 0.0
 
     def recount(self, in_flight: Iterable[InFlight]) -> None:
         self._now = time.monotonic()
         self._unclaimed.clear()
-        self._running.clear()
+        self._messages.clear()
         for message in in_flight:
             for scope, limit in self._applying(message.lane):
                 self._unclaimed[scope] += message.unclaimed
-                self._running[scope] += message.running
+                self._messages[scope] += 1
                 if limit.rate and message.started_at:
                     # A task that waited in the broker started later than it was sent; the next must keep its distance.
                     started = self._now - (time.time() - message.started_at / 1e6)
@@ -49,13 +49,11 @@ class Throttle:
         return bool(self._applying(lane))
 
     def room(self, lane: Lane) -> int:
-        """How many more of the lane's tasks may be sent now."""
+        """How many more of the lane's tasks may be sent now, in one message."""
         room = sys.maxsize
         for scope, limit in self._applying(lane):
-            if limit.paused:
+            if limit.paused or (limit.concurrency is not None and self._messages[scope] >= limit.concurrency):
                 return 0
-            if limit.concurrency is not None:
-                room = min(room, limit.concurrency - self._unclaimed[scope] - self._running[scope])
             if limit.rate:
                 due = math.floor((self._now - self._earliest(scope, limit.rate)) * limit.rate + 1e-6) + 1
                 # Few may wait in the broker, or they would all start together when slots came free.
@@ -68,5 +66,6 @@ class Throttle:
     def take(self, lane: Lane, tasks: int) -> None:
         for scope, limit in self._applying(lane):
             self._unclaimed[scope] += tasks
+            self._messages[scope] += 1
             if limit.rate:
                 self._next_start[scope] = self._earliest(scope, limit.rate) + tasks / limit.rate

@@ -269,6 +269,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("status", taskhub.models.base.NameField(db_default="succeeded", max_length=9)),
+                ("lane", models.BigIntegerField()),
+                ("tenant", taskhub.models.base.NameField(max_length=64)),
+                ("queue", taskhub.models.base.NameField(max_length=200)),
+                ("type", taskhub.models.base.NameField(max_length=255)),
+                ("priority", models.SmallIntegerField()),
+                ("n", models.IntegerField()),
+                ("claim", models.BigIntegerField()),
+                ("started_at", taskhub.models.base.MomentField()),
+                ("finished_at", taskhub.models.base.MomentField()),
+                ("tasks", taskhub.models.base.UnicodeField(help_text="JSON: when each was due, by its id.")),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Stat",
             fields=[
                 (
@@ -661,6 +681,14 @@ class Migration(migrations.Migration):
                         db_default="", help_text="The status under which the counts hold it.", max_length=9
                     ),
                 ),
+                (
+                    "listed",
+                    taskhub.models.base.NameField(
+                        db_default="queued",
+                        help_text="Its status when last filed. Indexed, where `status` would cost more.",
+                        max_length=9,
+                    ),
+                ),
                 ("token", models.BigIntegerField(db_default=0)),
                 ("claim", models.BigIntegerField(db_default=0)),
                 (
@@ -671,6 +699,14 @@ class Migration(migrations.Migration):
                 ),
                 ("worker_id", models.BigIntegerField(db_default=0)),
                 ("worker", taskhub.models.base.NameField(db_default="", max_length=255)),
+                (
+                    "room",
+                    taskhub.models.base.NameField(
+                        db_default="                                                                ",
+                        help_text="Emptied by the claim, so that MySQL need not split a full page.",
+                        max_length=64,
+                    ),
+                ),
                 (
                     "codec",
                     taskhub.models.base.NameField(
@@ -704,7 +740,7 @@ class Migration(migrations.Migration):
                     models.Index(fields=["wake_at"], name="taskhub_task_wake"),
                     models.Index(fields=["created_at"], name="taskhub_task_newest"),
                     models.Index(fields=["tenant", "created_at", "id"], name="taskhub_task_of_tenant"),
-                    models.Index(fields=["status", "tenant", "created_at"], name="taskhub_task_of_status"),
+                    models.Index(fields=["listed", "tenant", "created_at"], name="taskhub_task_of_status"),
                     models.Index(fields=["type", "tenant", "created_at"], name="taskhub_task_of_type"),
                 ],
             },

@@ -18,6 +18,22 @@ class Count(Model):
     n = models.BigIntegerField()
 
 
+class Receipt(Model):
+    """Tasks of one lane that succeeded together, and are yet to be moved from `queued` to `succeeded` in the counts."""
+
+    status = NameField(max_length=9, db_default="succeeded")  # so that it can be read like a Count
+    lane = models.BigIntegerField()
+    tenant = NameField(max_length=64)
+    queue = NameField(max_length=200)
+    type = NameField(max_length=255)
+    priority = models.SmallIntegerField()
+    n = models.IntegerField()
+    claim = models.BigIntegerField()
+    started_at = MomentField()
+    finished_at = MomentField()
+    tasks = UnicodeField(help_text="JSON: when each was due, by its id.")
+
+
 class Stat(Model):
     """A sum over one minute (counted from 1970) or, with minute 0, over all time. store/stats.py names them."""
 

@@ -58,6 +58,11 @@ class Task(Model):
     place = MomentField(help_text="Its order within stage and lane.")
     wake_at = MomentField(null=True)
     counted = NameField(max_length=9, db_default="", help_text="The status under which the counts hold it.")
+    listed = NameField(
+        max_length=9,
+        db_default="queued",
+        help_text="Its status when last filed. Indexed, where `status` would cost more.",
+    )
 
     # The latest message and attempt. Not null, so that setting them does not grow the row.
     token = models.BigIntegerField(db_default=0)
@@ -67,6 +72,9 @@ class Task(Model):
     )
     worker_id = models.BigIntegerField(db_default=0)
     worker = NameField(max_length=255, db_default="")
+    room = NameField(
+        max_length=64, db_default=" " * 64, help_text="Emptied by the claim, so that MySQL need not split a full page."
+    )
 
     # Large values come last, where SQLite need not step over them.
     codec = NameField(max_length=64, help_text="The serializer; empty for JSON that is checked against annotations.")
@@ -86,7 +94,7 @@ class Task(Model):
             models.Index(name="taskhub_task_wake", fields=["wake_at"]),
             models.Index(name="taskhub_task_newest", fields=["created_at"]),
             models.Index(name="taskhub_task_of_tenant", fields=["tenant", "created_at", "id"]),
-            models.Index(name="taskhub_task_of_status", fields=["status", "tenant", "created_at"]),
+            models.Index(name="taskhub_task_of_status", fields=["listed", "tenant", "created_at"]),
             models.Index(name="taskhub_task_of_type", fields=["type", "tenant", "created_at"]),
         ]
 

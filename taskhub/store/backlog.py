@@ -52,12 +52,13 @@ def head(lane: int, limit: int, after: Waiting | None = None) -> list[Waiting]:
 
 def in_flight() -> list[InFlight]:
     rows = db.query(
-        "SELECT m.token, t.lane, t.tenant, t.queue, t.type, t.priority, m.tasks, m.running, m.worker_id, m.started_at "
-        "FROM (SELECT token, MIN(id) AS id, COUNT(*) AS tasks, "
+        "SELECT m.token, c.lane, c.tenant, c.queue, c.type, c.priority, m.tasks, m.running, m.worker_id, m.started_at "
+        "FROM (SELECT token, lane, COUNT(*) AS tasks, "
         "COUNT(CASE WHEN status = 'running' THEN 1 END) AS running, "
         "MAX(CASE WHEN status = 'running' THEN worker_id END) AS worker_id, "
         "MIN(CASE WHEN status = 'running' THEN started_at END) AS started_at "
-        f"FROM {{by_lane}} WHERE stage = {Stage.SENT} GROUP BY token) m JOIN taskhub_task t ON t.id = m.id"
+        f"FROM {{by_lane}} WHERE stage = {Stage.SENT} GROUP BY token, lane) m "
+        "JOIN taskhub_count c ON c.status = 'queued' AND c.lane = m.lane"
     )
     return [InFlight(row[0], Lane._make(row[1:6]), row[6] - row[7], *row[7:]) for row in rows]
 

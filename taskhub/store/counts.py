@@ -36,12 +36,14 @@ def remove(tasks: Sequence[Task]) -> None:
 def grouped(by: Sequence[Column], tenant: str | None = None) -> dict[tuple[str, ...], dict[str, int]]:
     """For each combination of the columns `by`, the number of tasks in every status."""
     columns = "".join(f"{column}, " for column in by)
-    mine, params = ("tenant = %s", [tenant] * 2) if tenant is not None else ("1 = 1", [])
-    # One statement, so that both halves see the same moment.
+    mine, params = ("tenant = %s", [tenant] * 3) if tenant is not None else ("1 = 1", [])
+    # One statement, so that all parts see the same moment.
     rows = db.query(
         f"SELECT {columns}status, '', SUM(n) FROM taskhub_count WHERE {mine} AND n <> 0 GROUP BY {columns}status "
         f"UNION ALL SELECT {columns}status, counted, COUNT(*) FROM {{by_lane}} "
-        f"WHERE {_UNSETTLED} AND status <> counted AND {mine} GROUP BY {columns}status, counted",
+        f"WHERE {_UNSETTLED} AND status <> counted AND {mine} GROUP BY {columns}status, counted "
+        f"UNION ALL SELECT {columns}status, 'queued', SUM(n) FROM taskhub_receipt "
+        f"WHERE {mine} GROUP BY {columns}status",
         params,
     )
     groups: dict[tuple[str, ...], dict[str, int]] = {}

@@ -42,7 +42,7 @@ def ready() -> bool:
 
 
 def report() -> Health:
-    """Never raises for want of the database. Names no host, tenant or type, so it is safe to show to anyone."""
+    """Never raises for want of the database. Names no host, tenant or type; the counts are for operators."""
     try:
         return _gather()
     except Error:

@@ -10,6 +10,7 @@ from taskhub.store import db, idempotency
 
 Position = tuple[int, str]  # created_at and id
 
+_COUNTS = ("taskhub_count", "taskhub_receipt")
 _GLANCE = 1000
 _ORDER = "ORDER BY created_at DESC, id DESC LIMIT %s"
 
@@ -42,16 +43,22 @@ def newest(wanted: Filter, limit: int, before: Position | None = None) -> list[P
         return search.read([_Range("{by_id}", "id = %s", [task_id]) for task_id in _keyed(wanted)])
     if not (wanted.statuses or wanted.type or wanted.queue):
         return search.read([everything])
-    if tenant is not None and not wanted.queue and not (wanted.statuses and wanted.type):
-        return search.read(
-            _of("type", [wanted.type], tenant) if wanted.type else _of("status", wanted.statuses, tenant)
-        )
+    if tenant is not None and not wanted.queue and not wanted.statuses:
+        return search.read(_of("type", [wanted.type], tenant))
+    # Until a row is filed, neither the index by status nor the counts know of its latest change.
+    unfiled = _Range("{by_lane}", f"stage IN ({Stage.CHANGED}, {Stage.SENT})", ())
+    if tenant is not None and not wanted.queue and not wanted.type:
+        return search.read([unfiled, *_of("status", wanted.statuses, tenant)])
     # No one index serves. What is common is found at a glance; the counts know where to look for what is rare.
     found = search.glance(everything)
     if len(found) == limit:
         return found
-    uncounted = search.read([_Range("{by_lane}", f"stage IN ({Stage.CHANGED}, {Stage.SENT})", ())])
-    return sorted({*uncounted, *search.read(list(_counted(wanted)))}, reverse=True)[:limit]
+    found = search.read([unfiled])
+    for batch in db.batches(search.tenants(), 60):
+        if len(found) == limit and batch[0][0] < found[-1][0]:  # none of the rest has a task that is new enough
+            break
+        found = search.read(list(_counted(wanted, [name for _, name in batch])), found)
+    return found
 
 
 def _keyed(wanted: Filter) -> Iterator[str]:
@@ -61,7 +68,8 @@ def _keyed(wanted: Filter) -> Iterator[str]:
 
 
 def _of(column: str, values: Any, tenant: str) -> list[_Range]:
-    return [_Range(f"{{by_{column}}}", f"{column} = %s AND tenant = %s", (value, tenant)) for value in set(values)]
+    condition = f"{'listed' if column == 'status' else column} = %s AND tenant = %s"
+    return [_Range(f"{{by_{column}}}", condition, (value, tenant)) for value in set(values)]
 
 
 class _Tally(NamedTuple):
@@ -72,12 +80,13 @@ class _Tally(NamedTuple):
     n: int
 
 
-def _counted(wanted: Filter) -> Iterator[_Range]:
-    """For each tenant that has matches, the ranges that hold them among the fewest other rows."""
-    mine, params = ("tenant = %s", [wanted.tenant]) if wanted.tenant is not None else ("1 = 1", [])
+def _counted(wanted: Filter, tenants: Sequence[str]) -> Iterator[_Range]:
+    """For each of these that has matches, the ranges that hold them among the fewest other rows."""
     by_tenant = defaultdict(list)
-    sql = f"SELECT tenant, status, type, queue, lane, n FROM taskhub_count WHERE n > 0 AND {mine}"
-    for row in db.query(sql, params):
+    sql = " UNION ALL ".join(
+        f"SELECT tenant, status, type, queue, lane, n FROM {table} WHERE n > 0 AND tenant IN (...)" for table in _COUNTS
+    )
+    for row in db.query(sql, tenants, tenants):
         by_tenant[row[0]].append(_Tally._make(row[1:]))
     for tenant, tallies in by_tenant.items():
         matching = [
@@ -121,9 +130,21 @@ class _Search:
             (f"status IN ({', '.join(['%s'] * len(wanted.statuses))})", wanted.statuses),
         )
 
-    def read(self, ranges: Sequence[_Range]) -> list[Position]:
+    def tenants(self) -> list[tuple[int, str]]:
+        """Those with counted matches, each after a time that none of its matches is newer than; the latest first."""
+        what, values = self._what
+        counted = " UNION ".join(f"SELECT status, tenant FROM {table} WHERE n > 0 AND {what}" for table in _COUNTS)
+        rows = db.query(
+            "SELECT (SELECT created_at FROM {by_status} WHERE listed = c.status AND tenant = c.tenant "
+            f"ORDER BY created_at DESC LIMIT 1), tenant FROM ({counted}) c",
+            values * 2,
+        )
+        latest = {tenant: at for at, tenant in sorted(row for row in rows if row[0] is not None)}
+        return sorted(((at, tenant) for tenant, at in latest.items()), reverse=True)
+
+    def read(self, ranges: Sequence[_Range], known: Sequence[Position] = ()) -> list[Position]:
         (when, times), (what, values) = self._when, self._what
-        found: list[Position] = []
+        found = list(known)
         for batch in db.batches(ranges, 50):
             # Once the page is full, only newer tasks can change it.
             floor = found[-1][0] if len(found) == self._limit else 0

@@ -70,6 +70,7 @@ class Sent(NamedTuple):
     attempts: int
     retries: int
     max_retries: int | None
+    run_at: int
     expires_at: int | None
     watched: bool
     codec: str

@@ -11,12 +11,15 @@ from typing import Any
 from taskhub import clock
 from taskhub.backoff import Backoff
 from taskhub.models import WAITING, Attempt, DeadLetter, Event, Log, Stage, Task
-from taskhub.store import audit, counts, db, deaths, idempotency, ids, payloads, signals
-from taskhub.store.records import Claim, Failure, NewTask, Report, Retry, Submitted, Success
+from taskhub.store import audit, counts, db, deaths, idempotency, ids, payloads, signals, tally
+from taskhub.store.records import Claim, Failure, NewTask, Report, Retry, Sent, Submitted, Success
 
 _CHANGED = f"stage = {Stage.CHANGED}, wake_at = NULL"
+_FILED = f"stage = {Stage.FINISHED}, counted = 'succeeded', listed = 'succeeded', place = %s"
 _UNCLAIMED = f"status = 'queued' AND stage = {Stage.SENT} AND token = %s"
 _LEASED = "EXISTS (SELECT 1 FROM taskhub_worker w WHERE w.id = %s)"
+_HEAVY = ("payload", "body", "result", "result_body")
+_LIGHT = ", ".join(field.name for field in Task._meta.fields if field.name not in _HEAVY)
 # Only the holder of the latest claim may record an attempt.
 FENCE = "status = 'running' AND claim = %s"
 
@@ -163,7 +166,7 @@ def claim(task_ids: Sequence[str], claim: Claim) -> int:
     """sent → running, if the worker still has its lease. Safe to repeat after an uncertain commit."""
     return db.execute(
         "UPDATE {by_id} SET status = 'running', attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
-        f"started_at = %s, progress = NULL WHERE (({_UNCLAIMED}) OR (status = 'running' AND claim = %s)) "
+        f"started_at = %s, progress = NULL, room = '' WHERE (({_UNCLAIMED}) OR (status = 'running' AND claim = %s)) "
         f"AND {_LEASED} AND id IN (...)",
         (
             *(claim.attempt, claim.id, claim.reruns, claim.worker_id, claim.worker, clock.now()),
@@ -198,15 +201,31 @@ def succeed(successes: Sequence[Success], claim: Claim, watched: bool = False) -
     """running → succeeded. It wins over a cancellation that was asked for meanwhile."""
     if watched or any(success.report.log for success in successes):
         return _succeed_and_follow(successes, claim)
-    return _succeed(successes, claim)
+    return _succeed(successes, claim, clock.now())
 
 
-def _succeed(successes: Sequence[Success], claim: Claim) -> int:
+@db.transactional
+def succeed_together(successes: Sequence[Success], claim: Claim, bundle: Sequence[Sent], started_at: int) -> None:
+    """`succeed` for unwatched members of a bundle, filed at once, so that the tally need not visit each row."""
+    now, won = clock.now(), {success.task_id for success in successes}
+    if _succeed(successes, claim, now, filed=True) < len(won):
+        sql = "SELECT id FROM {by_id} WHERE claim = %s AND finished_at = %s AND id IN (...)"
+        won = {row[0] for row in db.query(sql, (claim.id, now), list(won))}
+    if won:
+        tally.leave_receipt([task for task in bundle if task.id in won], claim.id, started_at, now)
+    for success in successes:
+        if success.report.log and success.task_id in won:
+            audit.save_log(success.task_id, claim.attempt, success.report.log)
+
+
+def _succeed(successes: Sequence[Success], claim: Claim, now: int, filed: bool = False) -> int:
+    filing, times = (_FILED, [now, now]) if filed else (_CHANGED, [now])
+
     def save(batch: Sequence[Success], result: str, *results: str) -> int:
         return db.execute(
-            f"UPDATE {{by_id}} SET status = 'succeeded', {_CHANGED}, error = NULL, finished_at = %s, "
+            f"UPDATE {{by_id}} SET status = 'succeeded', {filing}, error = NULL, finished_at = %s, "
             f"result = {result}, result_body = %s, progress = %s WHERE {FENCE} AND id IN (...)",
-            (clock.now(), *results, batch[0].result_body, batch[0].report.progress, claim.id),
+            (*times, *results, batch[0].result_body, batch[0].report.progress, claim.id),
             [success.task_id for success in batch],
         )
 
@@ -231,10 +250,11 @@ def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
     if the worker has been silent since, the dispatcher has taken the rest of the bundle back.
     """
     now, ending = clock.now(), "CASE status WHEN 'running' THEN"
+    leftovers = f"error = {ending} NULL ELSE error END, progress = NULL, " if claim.attempt > 1 else ""
     return db.execute(
         f"UPDATE {{by_id}} SET stage = {ending} {Stage.CHANGED} ELSE stage END, finished_at = {ending} %s END, "
         f"result = {ending} %s END, started_at = {ending} started_at ELSE %s END, "
-        "attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, "
+        f"{leftovers}attempts = %s, claim = %s, reruns = %s, worker_id = %s, worker = %s, room = '', "
         f"status = {ending} 'succeeded' ELSE 'running' END "  # last: MySQL assigns from left to right
         f"WHERE (id = %s AND {FENCE}) OR (id = %s AND {_UNCLAIMED})",
         (
@@ -246,7 +266,7 @@ def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
 
 @db.transactional
 def _succeed_and_follow(successes: Sequence[Success], claim: Claim) -> int:
-    won = [success for success in successes if _succeed([success], claim)]
+    won = [success for success in successes if _succeed([success], claim, clock.now())]
     for success in won:
         audit.save_log(success.task_id, claim.attempt, success.report.log)
     if watched := list(Task.objects.filter(id__in=[success.task_id for success in won], watched=True)):
@@ -283,21 +303,22 @@ def interrupt(
 def _end_attempt(task: Task, failure: Failure, retry: Retry | None, report: Report | None) -> str:
     audit.save_attempt(task, failure, report)
     task.error = payloads.dump({**failure.summary(), **failure.extra})
-    progress = task.progress if report is None else report.progress
-    _update([task], "error = %s, progress = %s", task.error, progress)
-    if task.cancel_requested:
-        _finish([task], "cancelled")
-    elif retry is None:
-        deaths.record([task], failure)
-        _finish([task], "dead", detail=failure.summary())
-    else:
+    left, values = "error = %s, progress = %s", (task.error, task.progress if report is None else report.progress)
+    if retry and not task.cancel_requested:
         if retry.replacement:
             _replace(task, retry.replacement)
         due = clock.after(retry.wait)
-        _update([task], "status = 'retrying', retries = retries + %s, run_at = %s", int(retry.charged), due)
+        again = "status = 'retrying', retries = retries + %s, run_at = %s"
+        _update([task], f"{left}, {again}", *values, int(retry.charged), due)
         detail = {"waitSeconds": round(retry.wait, 3), "runAt": clock.to_datetime(due).isoformat()}
         audit.record([task], "retrying", detail=detail)
         return "retrying"
+    _update([task], left, *values)
+    if task.cancel_requested:
+        _finish([task], "cancelled")
+    else:
+        deaths.record([task], failure)
+        _finish([task], "dead", detail=failure.summary())
     return task.status
 
 
@@ -376,11 +397,8 @@ def delete(task_ids: Sequence[str], actor: str = "", among: Sequence[str] | None
 
 def _lock(task_ids: Sequence[str], eligible: Callable[[Task], bool], wait: bool = True) -> list[Task]:
     # By primary key alone: a condition on status could lead the server to lock along another index.
-    # It reads `attempts` because, asked for the key alone, MySQL may scan it and wait for uncommitted rows.
-    sql = "SELECT id, attempts FROM {by_id} WHERE id IN (...) ORDER BY id " + ("{lock}" if wait else "{lock_free}")
-    locked = [row[0] for row in db.query(sql, ids=task_ids)]
-    rows = Task.objects.filter(id__in=locked).defer("payload", "body", "result", "result_body").order_by("id")
-    return [task for task in rows if eligible(task)]
+    sql = f"SELECT {_LIGHT} FROM {{by_id}} WHERE id IN (...) ORDER BY id " + ("{lock}" if wait else "{lock_free}")
+    return [task for task in db.instances(Task, sql, task_ids) if eligible(task)]
 
 
 def _update(tasks: Sequence[Task], assignments: str, *params: Any) -> None:

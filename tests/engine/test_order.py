@@ -4,8 +4,11 @@ from itertools import accumulate
 
 import pytest
 
+from taskhub.celery import runner
 from taskhub.models import Control, Stage, Task
-from taskhub.store import audit, counts, tenants
+from taskhub.store import audit, counts, tenants, transitions
+from taskhub.store.records import Claim
+from taskhub.testing.worker import InlineWorker
 from tests.servers import wait_for
 from tests.task_types import engine
 from tests.task_types.basic import echo, mark
@@ -57,6 +60,24 @@ def test_a_running_limit_of_five_on_eight_slots_runs_five_and_never_six(cluster)
     cluster.open_gate("go")
     cluster.drain()
     assert most_at_once(cluster.ledger()) == 5
+
+
+def test_short_tasks_under_a_running_limit_of_one_share_messages_and_never_overlap(system):
+    tenants.create("one", concurrency=1)
+    ids = {result.id for result in mark.delay_many([{}] * 400, tenant="one")}
+    system.drain()
+    assert most_at_once([entry for entry in system.ledger() if entry.task in ids]) == 1
+    assert Task.objects.filter(tenant="one").values("token").distinct().count() < 400
+
+
+def test_a_second_copy_of_a_message_starts_nothing_beside_the_first(sqlite):
+    task_ids = [result.id for result in echo.delay_many([()] * 3)]
+    with InlineWorker() as worker:
+        worker.keep_up()
+        transitions.send(task_ids, 5)
+        transitions.claim(task_ids[:1], Claim(7, 5, 1, worker._host.worker_id, "first", 0))
+        runner.of(echo.app)("copy", [task_ids, 5], {"budget": 9}, {"taskhub_host": worker._host})
+    assert [Task.objects.get(id=each).status for each in task_ids] == ["running", "queued", "queued"]
 
 
 def test_a_types_running_limit_holds(system):

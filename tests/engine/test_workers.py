@@ -46,6 +46,15 @@ def test_short_tasks_share_messages_and_each_keeps_its_own_outcome(cluster):
     assert len({rows[result.id].started_at for result in repeatable}) < 1000
 
 
+def test_retries_share_messages_too_and_a_success_leaves_no_error_behind(cluster):
+    engine.fails_at_first.delay_many([(n % 3,) for n in range(600)])
+    cluster.run()
+    cluster.drain()
+    rows = Task.objects.values_list("status", "error", "attempts", "result")
+    assert Counter(rows) == {("succeeded", None, n, str(n)): 200 for n in (1, 2, 3)}
+    assert Task.objects.filter(attempts__gt=1).values("token").distinct().count() < 400
+
+
 def test_large_payloads_in_a_bundle_arrive_whole(cluster):
     values = ["é" * 100_000 if n % 50 == 49 else n for n in range(300)]
     results = echo.delay_many([(value,) for value in values])

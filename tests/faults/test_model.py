@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 from taskhub import clock
-from taskhub.models import WAITING, Task
-from taskhub.store import audit, counts, db, leases, tally, transitions
+from taskhub.models import WAITING, Status, Task
+from taskhub.store import audit, backlog, counts, db, leases, listing, tally, transitions
 from taskhub.store.records import Claim, Failure, NewTask, Retry, Success
 from tests.chaos import checks
 
@@ -48,7 +48,7 @@ class Game:
 
     def __init__(self, seed):
         self.random, self.tasks, self.messages, self.claims = Random(seed), {}, [], []
-        self.seen = Counter()
+        self.seen, self.loaded = Counter(), {}
         self.numbers = iter(range(seed * 10**6 + 1, 10**12))
 
     def some(self, *statuses):
@@ -100,12 +100,13 @@ class Game:
 
     def send(self):
         chosen, token = self.some("queued"), next(self.numbers)
-        if any(task.attempts for task in chosen.values()):  # only first attempts share a message
+        if len({task.attempts for task in chosen.values()}) > 1:  # a claim is for one attempt number
             chosen = dict([chosen.popitem()])
         answer = transitions.send(list(chosen), token)
         ready = lambda t: t.status == "queued" and t.tallied and t.token is None  # noqa: E731
         if sent := self.apply(answer, chosen, ready, lambda t: setattr(t, "token", token)):
             self.messages.append((sent, (token, self.tasks[sent[0]].attempts + 1)))
+            self.loaded[token] = backlog.load(sent, token)
 
     def hand_back(self):
         task_ids, (token, _), chosen = self.recent(self.messages)
@@ -128,6 +129,19 @@ class Game:
         task_ids, claim, chosen = self.recent(self.claims)
         answer = transitions.succeed([Success(task_id, f'"{task_id}"') for task_id in task_ids], claim)
         self.apply(answer, chosen, lambda t: t.claim == claim, lambda t: t.become("succeeded", "succeeded"))
+
+    def succeed_together(self):
+        _, claim, chosen = self.recent(self.claims)
+        first, *_ = loaded = self.loaded[claim.token]
+        lane = [row for row in loaded if (row.tenant, row.priority) == (first.tenant, first.priority)]
+        for _ in range(2):  # as after an uncertain commit
+            transitions.succeed_together([Success(row.id, f'"{row.id}"') for row in lane], claim, lane, clock.now())
+        chosen = {row.id: chosen[row.id] for row in lane if row.id in chosen}
+        won = self.apply(None, chosen, lambda t: t.claim == claim, lambda t: t.become("succeeded", "succeeded"))
+        self.seen["receipt"] += bool(won)
+
+    def redeem(self):
+        db.transactional(tally.redeem)()
 
     def succeed_and_claim(self):
         _, claim, chosen = self.recent(self.claims)
@@ -207,13 +221,14 @@ class Game:
 
     def play(self, moves):
         weights = {"tally": 5, "send": 9, "release": 1, "promote": 3, "cancel": 1.5, "expire": 0.5}
-        weights |= {"replay": 3, "delete": 1.5}
+        weights |= {"replay": 3, "delete": 1.5, "redeem": 0.5}
         self.submit()
         for number in range(moves):
             possible = weights | {"submit": 5 if len(self.tasks) < 15 else 0.5}
             possible |= {"claim": 7, "hand_back": 1} if self.messages else {}
             if self.claims:
                 possible |= {"succeed": 1.5, "succeed_and_claim": 2, "fail": 3, "interrupt": 2, "unclaim": 1.5}
+                possible |= {"succeed_together": 1}
             [move] = self.random.choices(list(possible), possible.values())
             getattr(self, move)()
             self.compare(f"after move {number}, {move}")
@@ -224,6 +239,10 @@ class Game:
         rows = {row[0]: row[1:] for row in db.query("SELECT id, status, attempts, retries FROM taskhub_task")}
         assert rows == {task_id: (t.status, t.attempts, t.retries) for task_id, t in self.tasks.items()}, when
         assert Counter(counts.by_status()) == Counter(task.status for task in self.tasks.values()), when
+        status, tenant = self.random.choice(Status.values), self.random.choice(["a", "b", None])
+        listed = listing.newest(listing.Filter(tenant, [status]), 1000)
+        expected = Task.objects.filter(status=status, **({"tenant": tenant} if tenant else {}))
+        assert sorted(task_id for _, task_id in listed) == sorted(expected.values_list("id", flat=True)), when
 
     def compare_stories(self, task_ids):
         for task in Task.objects.filter(id__in=task_ids):
@@ -243,6 +262,7 @@ def game(database):
 def test_the_store_does_what_the_model_does(game, seed):
     played = game(seed)
     played.play(1000)
+    assert played.seen["receipt"] >= 3
     for event in ("succeeded", "retrying", "dead", "cancel_requested", "cancelled", "expired", "replayed"):
         assert played.seen[event] >= 3, played.seen
 

@@ -39,6 +39,17 @@ def test_a_plain_run_is_one_statement_to_claim_and_one_to_finish(database):
     assert counts.by_status()["succeeded"] == 2
 
 
+def test_a_repeatable_bundle_is_recorded_in_two_statements_and_its_rows_are_never_tallied(database):
+    leases.register_worker(1, "w", [], {})
+    rows = backlog.load(task_ids := sent(300), CLAIM.token)
+    transitions.claim(task_ids, CLAIM)
+    successes = [Success(each, "null") for each in task_ids]
+    assert len(statements(lambda: transitions.succeed_together(successes, CLAIM, rows, 1))) == 2
+    assert (tally.pending(), counts.by_status()["succeeded"]) == (tally.Pending.RECEIPTS, 300)
+    assert [row.id for row in db.transactional(tally.redeem)()] == task_ids
+    assert (bool(tally.pending()), counts.by_status()["succeeded"]) == (False, 300)
+
+
 def test_a_tally_takes_as_many_statements_for_500_tasks_as_for_one(database):
     taken = []
     for n in (1, 1, 500):
@@ -65,6 +76,7 @@ def test_no_hot_query_reads_history_or_backlog(database):
     hot = [
         tally.pending,
         db.transactional(tally.run),
+        db.transactional(tally.redeem),
         db.transactional(lambda: backlog.head(lane.id, 10)),
         db.transactional(lambda: backlog.woken(10)),
         db.transactional(lambda: backlog.head(lane.id, 10, middle)),

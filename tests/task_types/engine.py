@@ -55,3 +55,10 @@ def repeatable(n: int):
     if n % 100 == 99:
         raise ValueError(n)
     return n * 2 if n % 2 else None
+
+
+@task(name="engine.fails_at_first", backoff=Backoff(initial=0.01))
+def fails_at_first(times: int):
+    if current().attempt <= times:
+        raise ValueError("Not yet.")
+    return current().attempt
