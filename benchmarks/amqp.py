@@ -21,7 +21,7 @@ from taskhub.store import db
 from tests.harness.cluster import Cluster
 from tests.servers import Process, wait_for
 
-LOADS = ((20_000, 100), (300, conf.MIB - 100))  # how many messages, and the bytes of each
+LOADS = ((20_000, 100), (600, conf.MIB - 100))  # how many messages, and the bytes of each
 REPEATED = 100  # one incoming message in this many is sent twice, and must make one task
 
 

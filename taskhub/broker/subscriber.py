@@ -34,7 +34,7 @@ class Delivery(NamedTuple):
 
 
 class Subscriber:
-    """One connection, for one thread. Closing it gives back to the broker whatever was not acknowledged."""
+    """For one thread. Closing it gives back to the broker whatever was not acknowledged."""
 
     def __init__(self, template: Connection) -> None:
         options = {"frame_handler": _tolerant, "read_timeout": DEADLINE_SECONDS, "write_timeout": DEADLINE_SECONDS}
@@ -43,10 +43,16 @@ class Subscriber:
             heartbeat=_HEARTBEAT_SECONDS,
             connect_timeout=DEADLINE_SECONDS,
         )
+        # For declaring: while it waited for an answer, the other would take in every prefetched message.
+        self.control = self.connection.clone(heartbeat=0)
         self.deliveries: list[Delivery] = []
         self._bytes = 0  # of every body so far
         self._channels: dict[int, Any] = {}  # one for each subscription, so that a refusal ends no other
         self._unacknowledged: dict[Any, int] = {}
+
+    def connect(self) -> None:
+        for connection in (self.connection, self.control):
+            connection.ensure_connection(max_retries=0)
 
     def start(self, subscription: Subscription) -> None:
         if subscription.id in self._channels:
@@ -88,8 +94,9 @@ class Subscriber:
         self.deliveries, self._unacknowledged = [], {}
 
     def close(self) -> None:
-        with suppress(Exception):
-            self.connection.collect(socket_timeout=1)
+        for connection in (self.connection, self.control):
+            with suppress(Exception):
+                connection.collect(socket_timeout=1)
 
 
 def _delivery(subscription: Subscription, message: amqp.Message) -> Delivery:

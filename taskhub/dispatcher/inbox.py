@@ -106,7 +106,7 @@ class Inbox(Service):
             return
         if rows and self._subscriber is None:
             self._subscriber, self._subscriptions = Subscriber(self._broker), {}
-            self._subscriber.connection.ensure_connection(max_retries=0)
+            self._subscriber.connect()
         if self._subscriber is None:
             return
         before, self._subscriptions = self._subscriptions, {row.id: row for row in rows}
@@ -118,10 +118,10 @@ class Inbox(Service):
 
     def _bind(self, subscriber: Subscriber, row: Subscription) -> None:
         try:
-            bindings.bind(subscriber.connection, row)
+            bindings.bind(subscriber.control, row)
             if not row.keys:
                 subscriber.stop(row.id)
-            drained = not row.keys and bindings.delete_if_drained(subscriber.connection, row)
+            drained = not row.keys and bindings.delete_if_drained(subscriber.control, row)
             if not drained:
                 subscriber.start(row)
         except ChannelError as refusal:
