@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from django.apps import apps
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -22,6 +23,7 @@ from taskhub.store import tenants
 _Row = TypeVar("_Row", bound=Model)
 
 _SLOT_SECONDS = 0.05
+_OPERATE = "taskhub.operate"
 
 USERS = (ApiKey.Role.TENANT, ApiKey.Role.OPERATOR)
 MONITORS = (ApiKey.Role.OPERATOR, ApiKey.Role.METRICS)
@@ -29,7 +31,7 @@ MONITORS = (ApiKey.Role.OPERATOR, ApiKey.Role.METRICS)
 
 @dataclass(slots=True)
 class Caller:
-    role: str  # an ApiKey.Role; a staff login is an operator
+    role: str  # an ApiKey.Role
     actor: str  # for the audit log
     tenant: str | None  # whose data it sees; None for an operator who named no tenant, and sees all
     key: tenants.Key | None = None
@@ -94,9 +96,13 @@ def _by_login(request: HttpRequest) -> Caller:
     if not (user and user.is_authenticated and user.is_active):
         raise Unauthenticated("Send the header `Authorization: Bearer <key>`. `taskhub key create` makes a key.")
     actor = f"user:{user.get_username()}"[:255]
-    if getattr(user, "is_staff", False):
+    staff = getattr(user, "is_staff", False)
+    # A host's staff may be its editors or its support desk, so there it also takes a permission.
+    if staff and (apps.is_installed("taskhub.standalone") or user.has_perm(_OPERATE)):
         return Caller(ApiKey.Role.OPERATOR, actor, None)
     tenant = Membership.objects.filter(user_id=user.pk).values_list("tenant_id", flat=True).first()
+    if tenant is None and staff:
+        raise Forbidden(f"Your account needs the permission {_OPERATE}, or to belong to a tenant.")
     if tenant is None:
         raise Forbidden("Your account belongs to no tenant. Ask an operator to add you to one.")
     return Caller(ApiKey.Role.TENANT, actor, tenant)

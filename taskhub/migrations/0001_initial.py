@@ -406,7 +406,7 @@ class Migration(migrations.Migration):
                 ("created_at", taskhub.models.base.MomentField(default=taskhub.clock.utcnow, editable=False)),
             ],
             options={
-                "abstract": False,
+                "permissions": [("operate", "Can operate taskhub, for every tenant")],
             },
         ),
         migrations.CreateModel(

@@ -27,6 +27,9 @@ class Tenant(Model):
     paused = models.BooleanField(default=False)
     created_at = MomentField(default=clock.utcnow, editable=False)
 
+    class Meta:
+        permissions = [("operate", "Can operate taskhub, for every tenant")]
+
     def __str__(self) -> str:
         return self.name
 
