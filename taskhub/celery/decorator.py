@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import fields
 from datetime import timedelta
 from importlib import import_module
@@ -15,10 +16,11 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from taskhub.backoff import Backoff
-from taskhub.celery import types
+from taskhub.celery import names, types
 from taskhub.celery.types import Declared
 from taskhub.dead_letter_policy import DeadLetterPolicy
-from taskhub.errors import suggestion
+from taskhub.errors import InvalidInput, suggestion
+from taskhub.rates import Rate
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -52,13 +54,18 @@ def task(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     if function is None:
         return lambda function: task(function, **options)
     if inspect.iscoroutinefunction(function):
-        raise TypeError(f"{function.__name__} is async, and Celery runs plain functions. Wrap it in async_to_sync.")
+        raise TypeError(f"{function.__name__} is async. Call it from a plain function, with async_to_sync.")
     celerys = {name: value for name, value in options.items() if name not in _OWN}
     for name in celerys.keys() - _CELERYS - set(dir(options.get("base"))):
         raise TypeError(f"@task has no option {name!r}.{suggestion(name, _OWN | _CELERYS)}")
-    rate(options.get("rate_limit"))
+    if "rate_limit" in celerys:
+        celerys["rate_limit"] = _celerys_rate(function, celerys["rate_limit"])
     declared = _declare(function, {name: value for name, value in options.items() if name in _OWN})
+    names.reserve(options.get("name") or f"{function.__module__}.{function.__name__}", function)
     shared_task(taskhub=declared, delay_many=delay_many, **celerys)(function)
+    if _state.default_app is None and not types.apps and _lacks_project():
+        # A `@shared_task` beside this one would make Celery's fallback app, and send past the database.
+        _state.set_default_app(Proxy(lambda: types.apps[0] if types.apps else installed_app()))
 
     def resolve() -> Task:
         app = installed_app()
@@ -66,6 +73,19 @@ def task(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         return types.of(found).task
 
     return Proxy(resolve)
+
+
+def _celerys_rate(function: Callable[..., Any], given: Any) -> Any:
+    """A rate in Celery's spelling, which has only /s, /m and /h."""
+    with suppress(KeyError, ValueError):
+        rate(given)
+        return given
+    try:
+        limit, seconds = Rate.parse(given)
+    except InvalidInput as error:
+        raise TypeError(f"{function.__name__}: rate_limit {error}") from None
+    unit = {1: "s", 60: "m"}.get(seconds)
+    return f"{limit}/{unit}" if unit else f"{limit * 3600 / seconds:g}/h"
 
 
 def _declare(function: Callable[..., Any], options: dict[str, Any]) -> Declared:
@@ -101,9 +121,13 @@ def delay_many(self: Task, calls: Iterable[Any], **options: Any) -> list[Any]:
 
 def installed_app() -> Celery:
     """The app that `@task` types belong to. Never Celery's fallback app, which would send past the database."""
-    if not types.apps and not settings.configured and not os.environ.get("DJANGO_SETTINGS_MODULE"):
+    if not types.apps and _lacks_project():
         import_module("taskhub.standalone").setup()  # a script beside a standalone service
     if not types.apps:
         raise ImproperlyConfigured("No Celery app has taskhub. Call taskhub.install(app) where the app is made.")
     current = _state.get_current_app() if len(types.apps) > 1 else None
     return current if current in types.apps else types.apps[0]
+
+
+def _lacks_project() -> bool:
+    return not settings.configured and not os.environ.get("DJANGO_SETTINGS_MODULE")

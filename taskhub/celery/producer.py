@@ -8,7 +8,7 @@ from celery import Celery
 from celery.utils.time import maybe_make_aware
 
 from taskhub import clock
-from taskhub.celery import batches, codecs, routing, signatures
+from taskhub.celery import batches, codecs, mistaken_options, routing, signatures
 from taskhub.celery.context import running
 from taskhub.celery.types import TaskType
 from taskhub.errors import InvalidInput
@@ -103,6 +103,8 @@ def _options(kind: TaskType | None, headers: dict[str, Any], properties: dict[st
     if kind and kind.task.ignore_result and headers["ignore_result"] is False:
         kept["ignore_result"] = False
     unknown = {name: value for name, value in properties.items() if name not in _TRANSPORT}
+    if unknown and kind and kind.native:
+        mistaken_options.refuse(unknown)
     hard, soft = headers["timelimit"]
     options = {"headers": kept, "properties": unknown, "timeLimit": hard, "softTimeLimit": soft}
     return {name: value for name, value in options.items() if value}
