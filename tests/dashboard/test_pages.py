@@ -339,3 +339,28 @@ def test_under_a_hosts_prefix_and_wsgi_server_it_is_live_and_says_what_is_away(b
         sqlite.dispatcher()
         expect(page.get_by_text("No worker is taking tasks.", exact=True)).to_be_visible()
         expect(page.get_by_text("No worker takes tasks from the queue")).to_be_visible()
+
+
+def test_a_replay_that_someone_else_stops_leaves_the_page(site, visit, caller):
+    for task in [caller.submit("fail", payload={"times": 1}, maxRetries=0) for _ in range(2)]:
+        site.wait(task, "dead")
+    caller.post("/api/dlq/replay", {"rate": "1/h"})
+    wait_for(lambda: caller.get("/api/summary").json()["counts"]["succeeded"] == 1, "the first to be replayed")
+    page = visit(f"{site.url}/dead", caller.tenant)
+    expect(card(page, "Replaying: 1 of 2")).to_be_visible()
+    page.wait_for_timeout(2500)  # past the fetch that follows connecting, which would also notice
+    (job,) = caller.get("/api/dlq/jobs").json()["results"]
+    caller.post(f"/api/dlq/jobs/{job['id']}/cancel")
+    expect(card(page, "Replaying: 1 of 2")).to_have_count(0)
+
+
+def test_dates_stay_side_by_side_and_ids_on_one_line(site, visit, caller):
+    site.wait(caller.submit("fail", payload={"times": 1, "message": "long " * 20}, maxRetries=0), "dead")
+    page = visit(f"{site.url}/tasks")
+    for width in (900, 1200, 1440):
+        page.set_viewport_size({"width": width, "height": 700})
+        start, end = (page.get_by_label(f"Submitted {name}").bounding_box() for name in ("from", "to"))
+        assert start["y"] == end["y"] and end["width"] < 300
+    page.set_viewport_size({"width": 1200, "height": 700})
+    page.goto(f"{site.url}/admin/taskhub/task/")
+    assert page.locator(".field-id a").first.evaluate("link => link.getClientRects().length") == 1

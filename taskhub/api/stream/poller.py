@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from taskhub.api import formats, present
 from taskhub.api.stream.access import Access, Guard
 from taskhub.models import Task, Worker
-from taskhub.store import changes, counts, db, health, limits
+from taskhub.store import changes, counts, db, dead_letter_jobs, health, limits
 
 Audience = str | None  # a tenant, or None for operators who watch them all
 
@@ -96,6 +96,10 @@ def _latest(changed: changes.Changes, audience: Audience) -> list[str]:
 
 def _system() -> bytes:
     report: Mapping[str, Any] = health.report()
-    settings = (limits.revision(), *Worker.objects.order_by("id").values_list("id", "slots", "processes", "consuming"))
+    settings = (
+        limits.revision(),
+        *Worker.objects.order_by("id").values_list("id", "slots", "processes", "consuming"),
+        *sorted(dead_letter_jobs.running().values_list("id")),
+    )
     facts = {name: report[name] for name in ("status", "problems", "dispatcher", "broker", "workers")}
     return event("system", {**facts, "revision": blake2b(repr(settings).encode(), digest_size=6).hexdigest()})

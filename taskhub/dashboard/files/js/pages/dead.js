@@ -1,7 +1,7 @@
 import { post } from "../lib/api.js";
 import { compact, number, plural } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { countsChanged, summary, useResource } from "../lib/live.js";
+import { summary, useResource } from "../lib/live.js";
 import { link, taskPath, url } from "../lib/router.js";
 import { Action, ask } from "../parts/actions.js";
 import { Card, Empty, Icon, Meter, Page, Pending, Table, When } from "../parts/basics.js";
@@ -26,7 +26,7 @@ async function order(action, filters) {
 const deathsChanged = (item) => item.summary || item.task?.status === "dead";
 
 function Jobs() {
-  const { data } = useResource("dlq/jobs", { query: { status: "running" }, stale: countsChanged });
+  const { data } = useResource("dlq/jobs", { query: { status: "running" }, stale: (item) => item.summary || item.system });
   return data?.results.map((job) => html`
     <${Card} key=${job.id} title="${ORDERS[job.action].doing}: ${number(job.done)} of ${number(job.total)}"
       aside=${html`<${Action} kind="compact" run=${() => post(`dlq/jobs/${job.id}/cancel`).then(() => "Stopped.")}>Stop<//>`}>

@@ -54,7 +54,7 @@ function Filters({ query }) {
       <${Filter} class="search" label="Task id or idempotency key" value=${query.idempotencyKey} apply=${find} />
       <${Filter} label="Type" value=${query.type} apply=${set("type")} suggestions=${types} />
       <${Filter} label="Queue" value=${query.queue} apply=${set("queue")} suggestions=${queues} />
-      ${time("createdAfter", "From")} ${time("createdBefore", "To")}
+      <div class="period">${time("createdAfter", "From")} ${time("createdBefore", "To")}</div>
     </search>`;
 }
 
