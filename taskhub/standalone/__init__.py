@@ -1,11 +1,15 @@
 """taskhub as a service of its own: the Django project and Celery app around the `taskhub` app."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from taskhub.errors import TaskhubError
 
 SETTINGS = "taskhub.standalone.settings"
+
+# Called when `setup` has chosen those settings itself. With one, the pytest plugin guards the service's database.
+on_default_settings: list[Callable[[], None]] = []
 
 
 def read_env() -> None:
@@ -25,13 +29,18 @@ def read_env() -> None:
             text = line.original.string
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             raise TaskhubError(f"Line {number} of .env cannot be read. Write it as NAME=value, in UTF-8.")
-    values = {line.key: line.value for line in lines if line.key and line.value is not None}
-    os.environ.update({name: value for name, value in values.items() if name not in os.environ})
+    # As bytes, since the locale's encoding may be ASCII.
+    values = {line.key.encode(): line.value.encode() for line in lines if line.key and line.value is not None}
+    os.environb.update({name: value for name, value in values.items() if name not in os.environb})
 
 
 def setup() -> None:
     """Make `.delay()` and the models usable in a script, with the service's own environment."""
     import django
+    from django.conf import settings
 
+    by_default = not settings.configured and "DJANGO_SETTINGS_MODULE" not in os.environ
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", SETTINGS)
     django.setup()
+    for hook in on_default_settings if by_default else ():
+        hook()
