@@ -1,7 +1,8 @@
-"""Rates as people write them: 10/m, 50/hour, 100/5min."""
+"""Rates and spans of time as people write them: 10/m, 50/hour, 100/5min; 30s, 2h."""
 
 import re
-from typing import NamedTuple
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from taskhub.errors import InvalidInput
 
@@ -28,3 +29,15 @@ class Rate(NamedTuple):
     @property
     def per_second(self) -> float:
         return self.limit / self.seconds
+
+
+def to_seconds(span: Any) -> Any:
+    """Seconds for a timedelta or for text such as `5m`. Numbers pass unchanged."""
+    if isinstance(span, timedelta):
+        return span.total_seconds()
+    if isinstance(span, bool) or (isinstance(span, str) and not re.fullmatch(r"\s*[0-9.]+\s*", span)):
+        try:
+            return Rate.parse(f"1/{span}").seconds
+        except InvalidInput:
+            raise ValueError("Give a number of seconds, or a span such as 30s, 5m, 2h or 7d") from None
+    return span

@@ -1,11 +1,10 @@
-"""When things recur: spans of time as people write them, cron expressions in a time zone, and intervals."""
+"""When things recur: cron expressions in a time zone, and intervals."""
 
-import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count, islice
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -14,7 +13,7 @@ from pydantic import BeforeValidator, Field
 from taskhub import clock
 from taskhub.backoff import LONGEST_WAIT
 from taskhub.errors import InvalidInput, suggestion
-from taskhub.rates import Rate
+from taskhub.rates import to_seconds
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -23,19 +22,6 @@ _NICKNAMES = {
     "@monthly": "0 0 1 * *",
     **dict.fromkeys(("@yearly", "@annually"), "0 0 1 1 *"),
 }
-
-
-def to_seconds(span: Any) -> Any:
-    """Seconds for a timedelta or for text such as `5m`. Numbers pass unchanged."""
-    if isinstance(span, timedelta):
-        return span.total_seconds()
-    if isinstance(span, bool) or (isinstance(span, str) and not re.fullmatch(r"\s*[0-9.]+\s*", span)):
-        try:
-            return Rate.parse(f"1/{span}").seconds
-        except InvalidInput:
-            raise ValueError("Give a number of seconds, or a span such as 30s, 5m, 2h or 7d") from None
-    return span
-
 
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_WAIT), BeforeValidator(to_seconds)]
 

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
-from taskhub.timetable import Timetable, to_seconds
+from taskhub.rates import to_seconds
+from taskhub.timetable import Timetable
 
 
 class Declaration(NamedTuple):

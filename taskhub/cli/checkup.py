@@ -1,19 +1,23 @@
 """What `taskhub doctor` looks at, given the database."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from taskhub import clock, conf
 from taskhub.broker import filesystem
+from taskhub.builtin.mail import Mail
 from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
-from taskhub.cli import installation, output, project
+from taskhub.cli import installation, output, project, setting_names
 from taskhub.cli.exits import Exit, Failure
 from taskhub.cli.findings import Finding
-from taskhub.store import backlog, db, leases, limits
+from taskhub.dispatcher import schedules
+from taskhub.store import backlog, counts, db, leases, limits
 
 _CLOCK_SECONDS = 2
 
@@ -33,18 +37,29 @@ def everything() -> Iterator[Finding]:
     try:
         project.load_types()
     except (Failure, ImproperlyConfigured) as error:
+        loaded = False
         yield Finding("task types", "error", str(error))
     else:
+        loaded = True
         names = [name for name in types.known() if not name.startswith("celery.")]
         yield Finding("task types", "ok", f"{len(names)} registered")
+        yield from _hidden_modules()
     if types.apps:
         yield _broker()
     if conf.settings().database in settings.DATABASES:  # or a system check says so
-        yield from _stored()
+        yield from _stored(loaded)
     yield from list(_risky_settings()) or [Finding("settings", "ok", "nothing risky")]
 
 
-def _stored() -> Iterator[Finding]:
+def _hidden_modules() -> Iterator[Finding]:
+    for name in sorted({name for app in types.apps for name in app.loader.task_modules}):
+        for folder in getattr(sys.modules.get(name), "__path__", ()):
+            if (file := Path(f"{folder}.py")).is_file():
+                problem = f"{file} is never imported, because the package {name} beside it has its name."
+                yield Finding("task types", "error", problem, "Move it into the package, and import it there.")
+
+
+def _stored(with_types: bool) -> Iterator[Finding]:
     try:
         project.check_database()
     except Failure as failure:
@@ -55,6 +70,25 @@ def _stored() -> Iterator[Finding]:
         yield from _database_risks()
         yield _dispatcher()
         yield from _workers()
+        if with_types:
+            for complaint in sorted(schedules.declare_all(_rehearse)):
+                yield Finding("schedules", "error", complaint, "Correct it, and restart the dispatcher.")
+            yield from _mail()
+
+
+def _rehearse(change: Callable[[], None]) -> None:
+    with db.atomic():
+        change()
+        db.connection().set_rollback(True)
+
+
+def _mail() -> Iterator[Finding]:
+    """An installation that sends no mail needs no server."""
+    kind = types.known().get("email")
+    built_in = kind and kind.task.__module__ == "taskhub.builtin.types"
+    serverless = not Mail.get().email_url and db.connection().vendor != "sqlite"  # `taskhub dev` writes mail to files
+    if built_in and serverless and any(counts.grouped(["type"]).get(("email",), {}).values()):
+        yield Finding("settings", "warning", "No mail server is set, so `email` tasks fail.", "Set TASKHUB_EMAIL_URL.")
 
 
 def _broker() -> Finding:
@@ -117,6 +151,7 @@ def _workers() -> Iterator[Finding]:
 def _risky_settings() -> Iterator[Finding]:
     for message in project.system_checks():
         yield Finding("settings", "error" if message.is_serious() else "warning", message.msg, message.hint or "")
+    yield from setting_names.unread()
     risks = [(settings.DEBUG, "DEBUG is on, so error pages show settings.", "Turn it off in production.")]
     for app in types.apps:
         pickles = any("pickle" in name or "x-python-serialize" in name for name in app.conf.accept_content)
@@ -124,7 +159,7 @@ def _risky_settings() -> Iterator[Finding]:
             (app.conf.task_always_eager, "Tasks run in the caller and leave no record.", "Unset task_always_eager."),
             (pickles, "Whoever can write to the broker can run code in workers.", "Take pickle out of accept_content."),
         ]
-    if installation.is_standalone():
+    if installation.is_standalone() and conf.settings().database in settings.DATABASES:
         own_database, own_broker = db.connection().vendor != "sqlite", bool(settings.TASKHUB_BROKER_URL)
         risks += [
             (
@@ -141,11 +176,6 @@ def _risky_settings() -> Iterator[Finding]:
                 own_database and not os.environ.get("TASKHUB_SECRET_KEY"),
                 "The secret key was generated on this machine, so logins and signatures differ from other machines'.",
                 "Set the same TASKHUB_SECRET_KEY on all.",
-            ),
-            (
-                own_database and not os.environ.get("TASKHUB_EMAIL_URL"),
-                "No mail server is set, so `email` tasks fail.",
-                "Set TASKHUB_EMAIL_URL.",
             ),
         ]
     yield from (Finding("settings", "warning", problem, fix) for holds, problem, fix in risks if holds)

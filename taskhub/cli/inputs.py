@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 from taskhub.cli.exits import Exit, Failure
 from taskhub.errors import InvalidInput
-from taskhub.rates import Rate
+from taskhub.rates import Rate, to_seconds
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -49,6 +49,11 @@ def payload(text: str) -> Any:
             hint = "Mind your shell's quoting; to send it as text, write it as a JSON string."
             raise Failure(f"The payload is not JSON: {error}. {hint}", Exit.REFUSED) from None
         return text
+
+
+def span(text: str) -> float:
+    """An option's type: seconds, as a number or as a span such as `5m`."""
+    return float(to_seconds(text))
 
 
 def past(text: str) -> str:

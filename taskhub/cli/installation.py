@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from taskhub import standalone
 
@@ -11,6 +12,14 @@ def is_standalone() -> bool:
     if "django.apps" in sys.modules and sys.modules["django.apps"].apps.ready:
         return bool(sys.modules["django.apps"].apps.is_installed(standalone.__name__))
     return os.environ.get("DJANGO_SETTINGS_MODULE", standalone.SETTINGS) == standalone.SETTINGS
+
+
+def overlooks_host() -> bool:
+    """Whether the standalone settings would begin a second, empty installation beside a project's manage.py."""
+    chosen = any(map(os.environ.get, ("DJANGO_SETTINGS_MODULE", "TASKHUB_DATABASE_URL", "TASKHUB_HOME")))
+    if chosen or Path(".taskhub").exists() or not Path("manage.py").is_file():
+        return False
+    return standalone.__name__.encode() not in Path("manage.py").read_bytes()  # taskhub's own repository has one too
 
 
 def program() -> str:

@@ -68,6 +68,9 @@ def setup() -> None:
 
     if apps.ready:
         return
+    if installation.overlooks_host():
+        problem = "This folder holds a Django project, so run `python manage.py taskhub` in place of `taskhub`."
+        raise Failure(f"{problem} For a standalone service beside it, set TASKHUB_HOME.", Exit.MISCONFIGURED)
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # for a host's settings module
     try:

@@ -21,7 +21,7 @@ _STUCK = ("paused", "no_worker", "no_dispatcher", "broker")
 
 options = inputs.options(
     click.option("--wait", is_flag=True, help="Wait until it has finished."),
-    click.option("--wait-timeout", type=click.FloatRange(0), metavar="SECONDS", help="Wait, but no longer."),
+    click.option("--wait-timeout", type=inputs.span, metavar="SPAN", help="Wait, but no longer."),
 )
 
 

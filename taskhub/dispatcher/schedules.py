@@ -1,7 +1,7 @@
 """Fires schedules. A run's task is inserted in the transaction that moves its schedule on, so each time fires once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain, islice, takewhile
@@ -114,26 +114,33 @@ class Declarer:
     def __call__(self, leadership: Leadership) -> bool:
         if self._epoch == (epoch := leadership.epoch):
             return False
-        complaints, named = set(), dict[tuple[str, str], declarations.Declaration]()
-        for declared in declarations.schedules:
-            name = declared.fields["name"]
-            try:
-                first = named.setdefault((declared.tenant, name), declared)
-                if (first.type, first.fields) != (declared.type, declared.fields):
-                    raise TaskhubError("Another schedule has that name.")
-                leadership.transaction(partial(_declare, declared))
-            except (Deposed, *db.UNAVAILABLE):
-                raise
-            except Exception as error:
-                complaints.add(f"The schedule {name!r} of tenant {declared.tenant!r} is left out: {error}")
+        complaints = declare_all(leadership.transaction)
         for complaint in complaints - self._complaints:
             log.error(complaint)
+        named = {(declared.tenant, declared.fields["name"]) for declared in declarations.schedules}
         stored = Schedule.objects.filter(declared=True).values_list("id", "tenant", "name")
         if gone := [row[0] for row in stored if row[1:] not in named]:
             leadership.transaction(Schedule.objects.filter(id__in=gone).delete)
         # What failed is tried again: its tenant may be created later.
         self._complaints, self._epoch = complaints, None if complaints else epoch
         return False
+
+
+def declare_all(transaction: Callable[[Callable[[], None]], object]) -> set[str]:
+    """Store each declared schedule in a `transaction` of its own. Returns why any was left out."""
+    complaints, named = set(), dict[tuple[str, str], declarations.Declaration]()
+    for declared in declarations.schedules:
+        name = declared.fields["name"]
+        try:
+            first = named.setdefault((declared.tenant, name), declared)
+            if (first.type, first.fields) != (declared.type, declared.fields):
+                raise TaskhubError("Another schedule has that name.")
+            transaction(partial(_declare, declared))
+        except (Deposed, *db.UNAVAILABLE):
+            raise
+        except Exception as error:
+            complaints.add(f"The schedule {name!r} of tenant {declared.tenant!r} is left out: {error}")
+    return complaints
 
 
 def _declare(declared: declarations.Declaration) -> None:

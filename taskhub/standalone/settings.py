@@ -16,7 +16,9 @@ read_env()
 
 TASKHUB_HOME = Path(os.environ.get("TASKHUB_HOME") or ".taskhub").resolve()
 try:
-    TASKHUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not TASKHUB_HOME.is_dir():  # one that is there already may hold other files
+        TASKHUB_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (TASKHUB_HOME / ".gitignore").write_text("*\n")
 except OSError as error:
     raise ImproperlyConfigured(f"{TASKHUB_HOME} cannot be made: {error.strerror}. Set TASKHUB_HOME.") from None
 TASKHUB_BROKER_URL = os.environ.get("TASKHUB_BROKER_URL", "").strip()

@@ -125,3 +125,16 @@ def test_other_options_and_those_of_plain_celery_tasks_become_properties(sqlite)
             assert payloads.load(row.options)["properties"] == options
     finally:
         plain.app.tasks.unregister(plain.name)
+
+
+def test_a_host_that_imports_its_tasks_before_its_settings_keeps_those_and_its_app(script):
+    code = """
+import celery, taskhub, mine
+from concurrent.futures import ThreadPoolExecutor
+from django.conf import settings
+app = celery.Celery("host", broker="memory://")
+taskhub.install(app)
+settings.configure()
+print(mine.a.app.main, celery.current_app.main, ThreadPoolExecutor().submit(lambda: celery.current_app.main).result())
+"""
+    assert script("-c", code, mine=DUP.format("a")).stdout == "host host host\n"

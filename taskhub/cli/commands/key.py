@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from taskhub.cli import bulk, client, output
+from taskhub.cli import bulk, client, inputs, output
 
 _PREFIX_LENGTH = len("th_12345678")
 
@@ -57,7 +57,7 @@ def list_(tenant: str | None, as_json: bool) -> None:
 
 @command.command()
 @click.argument("prefix")
-@click.option("--grace", type=float, default=0, metavar="SECONDS", help="How long the old key goes on working.")
+@click.option("--grace", type=inputs.span, default=0, metavar="SPAN", help="How long the old key goes on working.")
 @output.json_option
 def rotate(prefix: str, grace: float, as_json: bool) -> None:
     """Replace a key, and print the new one."""
