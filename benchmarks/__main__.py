@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from benchmarks.contenders import OURS, PEERS, PEERS_ENVIRONMENT, TASKHUB, Contender
-from benchmarks.measures import measure_http, measure_queue
+from benchmarks.measures import OVER_HTTP, measure_http, measure_queue
 from benchmarks.report import HEADINGS, number, print_report
 from benchmarks.trial import TrialFailed, fresh_trial
 from tests.servers import MySQL, Postgres, RabbitMQ
@@ -35,12 +35,12 @@ def parse_peers(context: click.Context, option: click.Parameter, names: str) -> 
 @click.option("--quick", is_flag=True, help="A quarter of the work: shows that all runs, but the figures are rough.")
 def main(measures: Sequence[str], peers: list[Contender], repeats: int | None, quick: bool) -> None:
     wanted = set(measures or TASKHUB.measures)
-    if "bulk" in wanted:
-        wanted.add("submit")  # its yardstick
+    if wanted & {"bulk", "http-bulk"}:
+        wanted.add("submit")  # their yardstick
     contenders = [each for each in (*OURS, *peers) if wanted.intersection(each.measures)]
     database_types = dict.fromkeys(each.database for each in contenders)
     missing = [server.missing() for server in (*database_types, RabbitMQ)]
-    if "http" in wanted and not shutil.which("wrk"):
+    if wanted & OVER_HTTP and not shutil.which("wrk"):
         missing.append("The http measure needs wrk: apt-get install wrk")
     if any(missing):
         raise click.ClickException("\n".join(filter(None, missing)))
@@ -88,12 +88,12 @@ def measure(
 ) -> dict[str, float]:
     measures = set(contender.measures).intersection(wanted)
     figures: dict[str, float] = {}
-    if measures - {"http"}:
+    if measures - OVER_HTTP:
         with fresh_trial(contender, database, broker) as trial:
             figures |= measure_queue(trial, measures, scale)
-    if "http" in measures:
+    if measures & OVER_HTTP:
         with fresh_trial(contender, database, broker) as trial:
-            figures |= measure_http(trial, scale)
+            figures |= measure_http(trial, measures, scale)
     return figures
 
 

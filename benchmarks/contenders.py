@@ -38,7 +38,7 @@ def on_django(apps: str) -> dict[str, str]:
 TASKHUB = Contender(
     "taskhub",
     "with_taskhub",
-    ("drain", "submit", "bulk", "pickup", "http"),
+    ("drain", "submit", "bulk", "pickup", "http", "http-bulk"),
     migrate="-m taskhub migrate",
     workers=[f"-m taskhub worker -c {PROCESSES}"],
     backlog=12_000,
@@ -68,7 +68,7 @@ REPEATABLE = replace(
     TASKHUB,
     name="taskhub-repeatable",
     measures=("drain",),
-    backlog=50_000,
+    backlog=80_000,
     env={**TASKHUB.env, "BENCH_REPEATABLE": "1"},
 )
 OURS = (TASKHUB, UNBUNDLED, REPEATABLE)
@@ -99,7 +99,7 @@ DRAMATIQ = Contender(
     "with_dramatiq",
     ("drain", "submit", "pickup"),
     migrate="-m django migrate",
-    workers=[f"-m dramatiq django_dramatiq.setup {{app}} --processes {PROCESSES} --threads 8"],
+    workers=[f"-m dramatiq django_dramatiq.setup {{app}} --processes {PROCESSES} --threads 4"],
     backlog=2_000,
     env=on_django("django_dramatiq"),
     setup="django:setup",

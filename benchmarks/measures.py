@@ -7,12 +7,14 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from benchmarks.client import BULK_SIZE
 from benchmarks.trial import Trial
 from tests.servers import is_listening
 
 WARM_UP = 100  # submits that are not timed
 SINGLE_SUBMITS = 1_500
 PICKUPS = 20
+OVER_HTTP = {"http", "http-bulk"}
 HTTP_SECONDS = 4
 HTTP_CONNECTIONS = 16
 
@@ -60,26 +62,40 @@ def _wait_for_success(trial: Trial, count: int) -> float:
     return asked_at
 
 
-def measure_http(trial: Trial, scale: float) -> dict[str, float]:
-    """Submit with wrk while no worker runs, and check that every accepted task was stored."""
+def measure_http(trial: Trial, wanted: Collection[str], scale: float) -> dict[str, float]:
+    """Submit with wrk while no worker runs: single tasks on many connections, and bulks on one."""
     contender = trial.contender
     key = trial.run(contender.create_key) if contender.create_key else "none"
-    url = f"http://127.0.0.1:{trial.port}/api/tasks"
     trial.start(contender.serve)
     trial.wait(lambda: is_listening(trial.port), "the web server")
-    trial.ask("stored")
-    trial.settle()
 
-    def load(seconds: int) -> dict[str, float]:
-        script = Path(__file__).with_name("submit.lua")
-        options = ["-t1", f"-c{HTTP_CONNECTIONS}", f"-d{seconds}", "-s", str(script), f"-HAuthorization: Bearer {key}"]
-        output = subprocess.run(["wrk", *options, url], capture_output=True, text=True, check=True).stdout
-        result: dict[str, float] = json.loads(output.splitlines()[-1])
-        return result
+    def load(path: str, body: object, tasks: int, connections: int) -> tuple[float, float]:
+        """Tasks a second and the p99, having checked that every accepted task was stored."""
+        before = trial.ask("stored")
+        trial.settle()
+        warm_up, timed = (
+            _wrk(f"http://127.0.0.1:{trial.port}{path}", key, body, connections, seconds)
+            for seconds in (1, max(1, int(HTTP_SECONDS * scale)))
+        )
+        accepted, errors = (warm_up[name] + timed[name] for name in ("requests", "errors"))
+        stored = trial.ask("stored") - before
+        if errors or not 0 < accepted * tasks <= stored:
+            raise trial.failure(f"{accepted} requests were answered, with {errors} errors, and {stored} tasks stored")
+        return tasks * timed["requests"] / timed["seconds"], timed["p99_ms"]
 
-    warm_up, timed = load(1), load(max(1, int(HTTP_SECONDS * scale)))
-    accepted, errors = (warm_up[name] + timed[name] for name in ("requests", "errors"))
-    stored = trial.ask("stored")
-    if errors or not 0 < accepted <= stored:
-        raise trial.failure(f"{accepted} requests were answered, with {errors} errors, and {stored} tasks stored")
-    return {"http": timed["requests"] / timed["seconds"], "http-p99": timed["p99_ms"]}
+    figures: dict[str, float] = {}
+    task = {"type": "noop", "payload": {"n": 0}}
+    if "http" in wanted:
+        figures["http"], figures["http-p99"] = load("/api/tasks", task, 1, HTTP_CONNECTIONS)
+    if "http-bulk" in wanted:
+        tasks = [{**task, "payload": {"n": n}} for n in range(BULK_SIZE)]
+        figures["http-bulk"], _ = load("/api/tasks/bulk", {"tasks": tasks}, BULK_SIZE, 1)
+    return figures
+
+
+def _wrk(url: str, key: str, body: object, connections: int, seconds: int) -> dict[str, float]:
+    script = Path(__file__).with_name("submit.lua")
+    options = ["-t1", f"-c{connections}", f"-d{seconds}", "-s", str(script), f"-HAuthorization: Bearer {key}"]
+    done = subprocess.run(["wrk", *options, url, "--", json.dumps(body)], capture_output=True, text=True, check=True)
+    result: dict[str, float] = json.loads(done.stdout.splitlines()[-1])
+    return result

@@ -17,6 +17,7 @@ HEADINGS = {
     "pickup": "Pick-up ms",
     "http": "HTTP /s",
     "http-p99": "HTTP p99 ms",
+    "http-bulk": "HTTP bulk /s",
 }
 
 
@@ -40,6 +41,7 @@ TARGETS = (
     Target("drain", "taskhub-repeatable", ["pgqueuer-tuned"], 1),
     Target("submit", "taskhub", ["celery"], 2),
     Target("bulk", "taskhub", ["celery"], 10, peers_figure="submit"),
+    Target("http-bulk", "taskhub", ["celery"], 5, peers_figure="submit"),
     Target("pickup", "taskhub", ["celery"], 2.5, is_time=True),
     Target("http", "taskhub", ["plain-django"], 2.5),
     Target("http-p99", "taskhub", ["plain-django"], 1, is_time=True),
