@@ -7,7 +7,7 @@ import threading
 
 from taskhub.celery import types
 from taskhub.celery.decorator import installed_app
-from taskhub.dispatcher import dead_letters, outputs, retention, schedules, stats, workflows
+from taskhub.dispatcher import dead_letters, retention, schedules
 from taskhub.dispatcher.courier import Courier
 from taskhub.dispatcher.inbox import Inbox
 from taskhub.dispatcher.leadership import Leadership
@@ -23,17 +23,7 @@ _STOP_SECONDS = 5
 
 
 def duties() -> list[Duty]:
-    return [
-        Duty(rescue, 1),
-        Duty(retention.Pruner(), 10),
-        Duty(retention.forget_keys, 60),
-        Duty(retention.forget_changes, 10),
-        *dead_letters.DUTIES,
-        *outputs.DUTIES,
-        *schedules.DUTIES,
-        *stats.DUTIES,
-        *workflows.DUTIES,
-    ]
+    return [Duty(rescue, 1), *retention.duties(), *dead_letters.DUTIES, *schedules.DUTIES]
 
 
 def services(stopping: threading.Event) -> list[Service]:

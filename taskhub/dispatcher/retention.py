@@ -5,11 +5,13 @@ from datetime import timedelta
 from taskhub import clock, conf
 from taskhub.celery import types
 from taskhub.dispatcher.leadership import Leadership
+from taskhub.dispatcher.upkeep import Duty
 from taskhub.models import Change, Count
-from taskhub.store import backlog, idempotency, transitions
+from taskhub.store import backlog, feed, files, idempotency, notes, stats, transitions
 
 _PRUNED = ("succeeded", "cancelled", "expired")
 _BATCH = 200
+_FILES = 20  # each may be a request to a remote storage, and the other duties wait meanwhile
 _LANES_PER_CALL = 200
 _CHANGES_KEPT = timedelta(seconds=30)
 
@@ -54,3 +56,32 @@ def forget_changes(leadership: Leadership) -> bool:
     if old:
         leadership.transaction(Change.objects.filter(id__in=old).delete)
     return len(old) == 1000
+
+
+def forget_notes(leadership: Leadership) -> bool:
+    cutoff = clock.after(-conf.settings().retention_days * 86400)
+    return leadership.transaction(lambda: notes.forget_before(cutoff, _BATCH)) == _BATCH
+
+
+def forget_minutes(leadership: Leadership) -> bool:
+    return leadership.transaction(stats.forget_oldest_minute)
+
+
+def forget_feed(_: Leadership) -> bool:
+    return feed.forget_old(_BATCH) == _BATCH
+
+
+def remove_files(_: Leadership) -> bool:
+    return files.remove_discarded(_FILES) == _FILES
+
+
+def duties() -> list[Duty]:
+    return [
+        Duty(Pruner(), 10),
+        Duty(forget_keys, 60),
+        Duty(forget_changes, 10),
+        Duty(forget_notes, 600),
+        Duty(forget_minutes, 60),
+        Duty(forget_feed, 60),
+        Duty(remove_files, 5),
+    ]
