@@ -7,7 +7,7 @@ from taskhub.celery import aftermath, canvas, codecs
 from taskhub.celery.batches import Batch
 from taskhub.models import Task
 from taskhub.models.workflows import Note
-from taskhub.store import db, notes, payloads, transitions
+from taskhub.store import audit, db, notes, payloads, transitions
 from taskhub.store.records import Failure, Retry, Success
 
 if TYPE_CHECKING:
@@ -75,6 +75,8 @@ def fail(attempt: "Attempt", failure: Failure, retry: Retry | None) -> tuple[str
     if retry and notes.having([row.id], Note.Kind.REVOKED):
         transitions.cancel([row.id], "revoke")
     status = transitions.fail(row.id, attempt.claim.id, failure, retry, attempt.report())
+    if status is None:  # this may be the repeat of a commit whose answer was lost
+        return audit.status_after(row.id, attempt.claim.attempt, failure), None
     if status != "dead" or not attempt.traces_failure or "follows" not in attempt.policy.options:
         return status, None
     attempt.workflow().stopped(request, codecs.error_text(failure))

@@ -47,6 +47,14 @@ def save_attempt(task: Task, failure: Failure, report: Report | None) -> None:
         save_log(task.id, task.attempts, report.log)
 
 
+def status_after(task_id: str, attempt: int, failure: Failure) -> str | None:
+    """What an attempt led to, if it was recorded with this very failure."""
+    if Attempt.objects.filter(task_id=task_id, number=attempt, error=payloads.dump(failure.summary())).exists():
+        outcomes = Event.objects.filter(task_id=task_id, attempt=attempt, event__in=("retrying", "dead", "cancelled"))
+        return outcomes.order_by("id").values_list("event", flat=True).first()
+    return None
+
+
 def save_log(task_id: str, attempt: int, text: str) -> None:
     if text:
         replace = db.update_existing("task_id, attempt", "text")

@@ -6,15 +6,17 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import Group
+from django.db import OperationalError
 
 from taskhub import clock
-from taskhub.celery import policy, submissions, types
+from taskhub.celery import endings, policy, submissions, types
 from taskhub.models import DeadLetter, Task
 from taskhub.models.messages import KeptMessage
 from taskhub.store import audit, tenants, transitions
+from taskhub.testing.worker import InlineWorker
 from tests.faults.support import error, started, starts, submit
 from tests.servers import wait_for
-from tests.task_types import faults
+from tests.task_types import engine, faults
 from tests.task_types.basic import echo
 
 
@@ -158,3 +160,20 @@ def test_a_result_that_cannot_be_stored_is_a_clear_failure_and_is_not_retried(sy
         row = system.wait(task)
         assert (row.status, row.attempts) == ("dead", 1), which
         assert error(row)["message"].startswith("The result cannot be stored."), which
+
+
+def test_a_death_whose_commit_was_not_confirmed_still_runs_the_failure_hooks_once(sqlite, monkeypatch):
+    record, answers, heard = endings.fail, [], []
+
+    def lose_the_first_answer(*arguments):
+        answers.append(record(*arguments))
+        if len(answers) == 1:
+            raise OperationalError("Lost connection")
+        return answers[-1]
+
+    monkeypatch.setattr(endings, "fail", lose_the_first_answer)
+    monkeypatch.setattr(types.of(engine.autoretry).task, "on_failure", lambda error, *_: heard.append(repr(error)))
+    task = Task.objects.get(id=engine.autoretry.delay("value").id)
+    with InlineWorker() as worker:
+        assert (worker.run(task).status, heard) == ("dead", ["ValueError('no')"])
+    assert Task.objects.count() == 1
