@@ -26,10 +26,8 @@ class Durations:
             micros = max(0, (row.finished_at or 0) - (row.started_at or 0))
             sharing = claimed_together[row.claim, row.started_at]
             samples[row.lane.tenant, row.lane.type].append(micros / clock.SECOND / sharing)
-        # A retrying row does not say when its attempt ended. The one that started last is the closest bound.
-        retried = sorted((row.started_at, row.lane) for row in rows if row.status == "retrying" and row.started_at)
-        for started_at, lane in reversed(retried):
-            samples.setdefault((lane.tenant, lane.type), [max(0, clock.now() - started_at) / clock.SECOND])
+        for lane, bound in _retry_bounds(rows).items():
+            samples.setdefault((lane.tenant, lane.type), [bound / clock.SECOND])
         for (_, type), seconds in list(samples.items()):
             samples[_ANY_TENANT, type] += seconds
         if len(self._seconds) > _REMEMBERED:
@@ -54,3 +52,15 @@ class Durations:
         # Well within the budget, since what overruns has to be sent again.
         fits = int(budget * 0.7 / max(seconds, 1e-6))
         return max(1, min(fits, _LARGEST_REPEATABLE_BUNDLE if repeatable else _LARGEST_BUNDLE))
+
+
+def _retry_bounds(rows: Sequence[Changed]) -> dict[Lane, int]:
+    """A retrying row does not say when its attempt ended. It was before the next of its bundle began, or before now."""
+    now, next_start = clock.now(), dict[int, int]()
+    bounds: dict[Lane, int] = {}
+    retried = [(row.started_at, row.claim, row.lane) for row in rows if row.status == "retrying" and row.started_at]
+    for started_at, claim, lane in sorted(retried, reverse=True):
+        if (took := next_start.get(claim, now) - started_at) > 0:  # else they were claimed together
+            bounds[lane] = min(took, bounds.get(lane, took))
+        next_start[claim] = started_at
+    return bounds

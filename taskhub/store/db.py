@@ -12,7 +12,6 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Model
 
 from taskhub import conf
 
@@ -20,7 +19,6 @@ log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
-M = TypeVar("M", bound=Model)
 
 UNAVAILABLE = (OperationalError, InterfaceError)
 
@@ -76,15 +74,11 @@ def _translate(sql: str, vendor: str) -> str:
     return sql.format_map(_DIALECTS[vendor])
 
 
-def _for_ids(sql: str, ids: Sequence[Any]) -> str:
-    return sql.replace("(...)", f"({','.join(['%s'] * len(ids)) or 'NULL'})")
-
-
 def _run(sql: str, params: Sequence[Any], ids: Sequence[Any] | None, read: Callable[[Any], T]) -> T:
     database = connection()
     sql = _translate(sql, database.vendor)
     if ids is not None:
-        sql, params = _for_ids(sql, ids), [*params, *ids]
+        sql, params = sql.replace("(...)", f"({','.join(['%s'] * len(ids)) or 'NULL'})"), [*params, *ids]
     with database.cursor() as cursor:
         cursor.execute(sql, params)
         with database.wrap_database_errors:
@@ -99,13 +93,6 @@ def execute(sql: str, params: Sequence[Any] = (), ids: Sequence[Any] | None = No
 def query(sql: str, params: Sequence[Any] = (), ids: Sequence[Any] | None = None) -> Sequence[tuple[Any, ...]]:
     rows: Sequence[tuple[Any, ...]] = _run(sql, params, ids, lambda cursor: cursor.fetchall())
     return rows
-
-
-def instances(model: type[M], sql: str, ids: Sequence[Any]) -> list[M]:
-    """Rows as models. Columns that are not selected are loaded on first use."""
-    return list(
-        model._default_manager.raw(_for_ids(_translate(sql, connection().vendor), ids), ids, using=connection().alias)
-    )
 
 
 def insert(table: str, columns: str, rows: Sequence[Sequence[Any]], on_conflict: str = "") -> None:

@@ -4,7 +4,7 @@ Each is a conditional UPDATE, or an UPDATE of rows that it has locked and checke
 transaction. A change puts the row in Stage.CHANGED, where the dispatcher's tally finds it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +12,13 @@ from taskhub import clock
 from taskhub.backoff import Backoff
 from taskhub.models import WAITING, Attempt, DeadLetter, Event, Log, Stage, Task
 from taskhub.store import audit, counts, db, deaths, idempotency, ids, payloads, signals, tally
+from taskhub.store.locking import lock
 from taskhub.store.records import Claim, Failure, NewTask, Report, Retry, Sent, Submitted, Success
 
 _CHANGED = f"stage = {Stage.CHANGED}, wake_at = NULL"
 _FILED = f"stage = {Stage.FINISHED}, counted = 'succeeded', listed = 'succeeded', place = %s"
 _UNCLAIMED = f"status = 'queued' AND stage = {Stage.SENT} AND token = %s"
 _LEASED = "EXISTS (SELECT 1 FROM taskhub_worker w WHERE w.id = %s)"
-_HEAVY = ("payload", "body", "result", "result_body")
-_LIGHT = ", ".join(field.name for field in Task._meta.fields if field.name not in _HEAVY)
 # Only the holder of the latest claim may record an attempt.
 FENCE = "status = 'running' AND claim = %s"
 
@@ -82,7 +81,7 @@ def release(task_ids: Sequence[str], run_at: int | None = None) -> int:
 @db.transactional
 def block_again(task_ids: Sequence[str]) -> list[str]:
     """cancelled → scheduled, to wait for `release`: what they depend on was replayed. Returns the ids."""
-    tasks = _lock(task_ids, lambda task: task.status == "cancelled")
+    tasks = lock(task_ids, lambda task: task.status == "cancelled")
     _update(tasks, "status = 'scheduled', run_at = NULL, finished_at = NULL")
     audit.record(tasks, "replayed")
     return [task.id for task in tasks]
@@ -91,7 +90,7 @@ def block_again(task_ids: Sequence[str]) -> list[str]:
 @db.transactional
 def step_aside(task_id: str, claim_id: int, report: Report) -> str | None:
     """running → scheduled | cancelled, by Celery's `replace`. The row waits to be resubmitted as its replacement."""
-    for task in _lock([task_id], lambda task: task.status == "running" and task.claim == claim_id):
+    for task in lock([task_id], lambda task: task.status == "running" and task.claim == claim_id):
         audit.save_attempt(task, Failure("replaced", "", ""), report)
         if task.cancel_requested:
             _finish([task], "cancelled")
@@ -104,7 +103,7 @@ def step_aside(task_id: str, claim_id: int, report: Report) -> str | None:
 @db.transactional
 def resubmit(new: NewTask) -> bool:
     """finished | stepped aside → scheduled | queued, as another task with the same id. The history stays."""
-    for task in _lock(
+    for task in lock(
         [new.id], lambda task: task.tenant == new.tenant and (task.finished_at is not None or task.stepped_aside)
     ):
         if task.status == "succeeded":
@@ -179,7 +178,7 @@ def claim(task_ids: Sequence[str], claim: Claim) -> int:
 @db.transactional
 def unclaim(task_ids: Sequence[str], claim_id: int) -> None:
     """running → queued | cancelled, for members of a bundle that were claimed together and never started."""
-    tasks = _lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id)
+    tasks = lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id)
     for task in tasks:
         if task.cancel_requested:  # the request would be hidden, and then turn up in a later attempt of that number
             Event.objects.filter(task_id=task.id, attempt=task.attempts).update(attempt=task.attempts - 1)
@@ -279,7 +278,7 @@ def fail(
     task_id: str, claim_id: int, failure: Failure, retry: Retry | None, report: Report | None = None
 ) -> str | None:
     """running → retrying | dead | cancelled. Returns the new status, or None if the claim no longer holds."""
-    for task in _lock([task_id], lambda task: task.status == "running" and task.claim == claim_id):
+    for task in lock([task_id], lambda task: task.status == "running" and task.claim == claim_id):
         return _end_attempt(task, failure, retry, report)
     return None
 
@@ -289,7 +288,7 @@ def interrupt(
     task_ids: Sequence[str], claim_id: int, failure: Failure, may_rerun: bool = True, report: Report | None = None
 ) -> int:
     """running → retrying | dead | cancelled, for attempts whose process is gone. They run again only where allowed."""
-    tasks = _lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id, wait=False)
+    tasks = lock(task_ids, lambda task: task.status == "running" and task.claim == claim_id, wait=False)
     for task in tasks:
         retry = None
         if len(tasks) > 1:  # claimed together, so nobody knows which was at fault; each now runs alone
@@ -340,7 +339,7 @@ def _replace(task: Task, new: NewTask) -> None:
 @db.transactional
 def cancel(task_ids: Sequence[str], actor: str = "", detail: dict[str, Any] | None = None) -> list[str]:
     """waiting → cancelled. A running task is flagged, for its worker to stop. Returns the ids of both kinds."""
-    tasks = _lock(task_ids, lambda task: task.status in (*WAITING, "running"))
+    tasks = lock(task_ids, lambda task: task.status in (*WAITING, "running"))
     _finish([task for task in tasks if task.status in WAITING], "cancelled", actor, detail)
     running = [task for task in tasks if task.status == "running" and not task.cancel_requested]
     Task.objects.filter(id__in=[task.id for task in running]).update(cancel_requested=True)
@@ -351,7 +350,7 @@ def cancel(task_ids: Sequence[str], actor: str = "", detail: dict[str, Any] | No
 @db.transactional
 def expire(task_ids: Sequence[str]) -> int:
     """waiting → expired."""
-    tasks = _lock(task_ids, lambda task: task.status in WAITING)
+    tasks = lock(task_ids, lambda task: task.status in WAITING)
     _finish(tasks, "expired")
     return len(tasks)
 
@@ -361,7 +360,7 @@ def replay(
     task_ids: Sequence[str], actor: str = "", replacement: NewTask | None = None, among: Sequence[str] = ("dead",)
 ) -> list[str]:
     """dead (or another status `among` those given) → queued, with a fresh retry budget. Returns the ids replayed."""
-    tasks = _lock(task_ids, lambda task: task.status in among)
+    tasks = lock(task_ids, lambda task: task.status in among)
     if replacement:
         for task in tasks:
             _replace(task, replacement)
@@ -382,7 +381,7 @@ def replay(
 @db.transactional
 def delete(task_ids: Sequence[str], actor: str = "", among: Sequence[str] | None = None) -> list[str]:
     """Remove tasks that are not running (or only those `among` some statuses), with their history."""
-    tasks = _lock(task_ids, lambda task: task.status != "running" and (among is None or task.status in among))
+    tasks = lock(task_ids, lambda task: task.status != "running" and (among is None or task.status in among))
     _finish([task for task in tasks if task.status in WAITING], "cancelled", actor)  # so that nothing waits for them
     gone = [task.id for task in tasks]
     if gone:
@@ -393,12 +392,6 @@ def delete(task_ids: Sequence[str], actor: str = "", among: Sequence[str] | None
             db.execute(f"DELETE FROM {table._meta.db_table} WHERE task_id IN (...)", ids=gone)
         db.delete("taskhub_task", gone)
     return gone
-
-
-def _lock(task_ids: Sequence[str], eligible: Callable[[Task], bool], wait: bool = True) -> list[Task]:
-    # By primary key alone: a condition on status could lead the server to lock along another index.
-    sql = f"SELECT {_LIGHT} FROM {{by_id}} WHERE id IN (...) ORDER BY id " + ("{lock}" if wait else "{lock_free}")
-    return [task for task in db.instances(Task, sql, task_ids) if eligible(task)]
 
 
 def _update(tasks: Sequence[Task], assignments: str, *params: Any) -> None:

@@ -46,7 +46,7 @@ class _Situation:
         admitted: Counter[limits.Scope] = Counter()
         for message in self._in_flight:
             for scope in limits.scopes(message.lane.tenant, message.lane.queue, message.lane.type):
-                admitted[scope] += message.unclaimed + message.running
+                admitted[scope] += 1  # a message runs one task at a time
         return admitted
 
     @cached_property

@@ -16,7 +16,7 @@ from celery.concurrency.prefork import TaskPool
 from celery.exceptions import Ignore, Retry
 from celery.fixups.django import DjangoFixup, DjangoWorkerFixup
 from celery.utils.log import ColorFormatter
-from celery.worker import WorkController, autoscale, control, request, state
+from celery.worker import WorkController, autoscale, control, request, state, strategy
 from celery.worker.consumer import Consumer
 from kombu.transport.native_delayed_delivery import calculate_routing_key
 
@@ -200,7 +200,10 @@ def test_the_default_log_format_can_be_recognised():
 @pytest.mark.parametrize(
     ("owner", "names"),
     [
-        (request.Request, "on_failure revoked cancel acknowledge send_event request_dict worker_pid args"),
+        (
+            request.Request,
+            "on_accepted on_failure revoked cancel acknowledge send_event request_dict worker_pid kwargs",
+        ),
         (autoscale.Autoscaler, "_maybe_scale _grow _shrink qty processes"),
         (Consumer, "ensure_connected"),
         (TaskPool, "terminate_job num_processes _pool"),
@@ -220,3 +223,8 @@ def test_a_worker_has_the_settings_that_taskhub_changes(app):
     changed = "soft_time_limit time_limit prefetch_multiplier worker_lost_wait autoscaler_cls max_tasks_per_child"
     assert vars(worker).keys() >= set(changed.split())
     assert (worker.autoscaler_cls, app.amqp.queues._consume_from) == ("celery.worker.autoscale:Autoscaler", None)
+
+
+def test_the_log_line_for_a_message_and_the_text_of_a_result_can_be_left_out(app, echo):
+    assert "info" in inspect.signature(strategy.default).parameters
+    assert "saferepr" in build_tracer(echo.name, echo, app=app).__code__.co_names

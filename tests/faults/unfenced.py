@@ -2,7 +2,7 @@
 
 from taskhub.store import transitions
 
-_lock = transitions._lock
+_lock = transitions.lock
 
 
 def _lock_ignoring_claims(task_ids, eligible, *args, **kwargs):
@@ -12,4 +12,4 @@ def _lock_ignoring_claims(task_ids, eligible, *args, **kwargs):
 
 assert transitions.FENCE.count("%s") == 1
 transitions.FENCE = "%s IS NOT NULL"
-transitions._lock = _lock_ignoring_claims
+transitions.lock = _lock_ignoring_claims
