@@ -9,9 +9,9 @@ from functools import partial
 from taskhub import clock, conf, dlq
 from taskhub.dead_letter_policy import MOST_ROUNDS, DeadLetterPolicy
 from taskhub.dispatcher.leadership import Leadership
+from taskhub.dispatcher.replay_pace import Windows
 from taskhub.dispatcher.service import Service
 from taskhub.dispatcher.upkeep import Duty
-from taskhub.dispatcher.windows import Windows
 from taskhub.models import Count, DeadLetter
 from taskhub.models.dead import DeadLetterJob as Job
 from taskhub.store import dead_letter_jobs, deaths, transitions

@@ -348,7 +348,8 @@ def test_a_replay_that_someone_else_stops_leaves_the_page(site, visit, caller):
     wait_for(lambda: caller.get("/api/summary").json()["counts"]["succeeded"] == 1, "the first to be replayed")
     page = visit(f"{site.url}/dead", caller.tenant)
     expect(card(page, "Replaying: 1 of 2")).to_be_visible()
-    page.wait_for_timeout(2500)  # past the fetch that follows connecting, which would also notice
+    fetches = "performance.getEntriesByType('resource').filter(each => each.name.includes('api/dlq/jobs')).length"
+    wait_for(lambda: page.evaluate(fetches) >= 2, "the fetch that follows connecting, which would also notice")
     (job,) = caller.get("/api/dlq/jobs").json()["results"]
     caller.post(f"/api/dlq/jobs/{job['id']}/cancel")
     expect(card(page, "Replaying: 1 of 2")).to_have_count(0)
