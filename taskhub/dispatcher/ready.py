@@ -58,10 +58,11 @@ class Head:
         self._rows: list[backlog.Waiting] = []
         self._last = taken.get(lane)
         self._exhausted = False
+        self._ahead = _READ_AHEAD
 
     def peek(self, n: int) -> Sequence[backlog.Waiting]:
         if len(self._rows) < n and not self._exhausted:
-            wanted = max(n - len(self._rows), _READ_AHEAD)
+            wanted, self._ahead = max(n - len(self._rows), self._ahead), 4 * self._ahead
             more = backlog.head(self._lane, wanted, self._last)
             self._rows += more
             self._exhausted = len(more) < wanted

@@ -19,7 +19,8 @@ from taskhub.store import backlog, leases, limits, tally, transitions
 _ALERT_POLL_SECONDS = 0.004
 _IDLE_POLL_SECONDS = 0.025
 _ALERT_FOR_SECONDS = 3
-_BACKLOG_POLL_SECONDS = 0.025
+_LONGEST_REST_SECONDS = 0.04
+_REST_PER_WORK = 5
 _REFRESH_SECONDS = 0.25
 _RELOAD_SECONDS = 3
 _WAKE_BATCH = 500
@@ -70,7 +71,7 @@ class Rounds(Service):
         if self._after_lane >= 0:
             return 0
         if changed and self._selection.saturated:  # fewer and larger rounds leave the database to the workers
-            return _BACKLOG_POLL_SECONDS
+            return min(_LONGEST_REST_SECONDS, _REST_PER_WORK * (time.monotonic() - now))
         return _ALERT_POLL_SECONDS if now - self._active_at < _ALERT_FOR_SECONDS else _IDLE_POLL_SECONDS
 
     def _message(self, picked: Picked) -> messages.Message:
