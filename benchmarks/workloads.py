@@ -47,7 +47,7 @@ WORKLOADS: dict[str, tuple[Callable[[int], None], int]] = {
     "no-op tasks": (plain, 2000),
     "1 MiB payload and result": (large_payloads, 10),
     "four failures each": (retry_storm, 100),
-    "running limit of 1": (limit_of_one, 50),
+    "running limit of 1": (limit_of_one, 400),
     "all due at one moment": (due_together, 2000),
     "while pruning": (while_pruning, 2000),
 }
