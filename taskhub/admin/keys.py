@@ -37,6 +37,10 @@ class KeyAdmin(Undeletable):
     search_fields = ["prefix", "label", "=tenant__name"]
     show_full_result_count = False
 
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """A key acts for any tenant, or for all, so making one must not be a way to become an operator."""
+        return super().has_add_permission(request) and tenants.is_operator(request.user)
+
     def get_fields(self, request: HttpRequest, obj: ApiKey | None = None) -> list[Any]:
         return list(self.list_display) if obj else ["role", "tenant", "label"]
 

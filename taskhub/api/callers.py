@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from django.apps import apps
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -23,7 +22,6 @@ from taskhub.store import tenants
 _Row = TypeVar("_Row", bound=Model)
 
 _SLOT_SECONDS = 0.05
-_OPERATE = "taskhub.operate"
 
 USERS = (ApiKey.Role.TENANT, ApiKey.Role.OPERATOR)
 MONITORS = (ApiKey.Role.OPERATOR, ApiKey.Role.METRICS)
@@ -96,13 +94,11 @@ def _by_login(request: HttpRequest) -> Caller:
     if not (user and user.is_authenticated and user.is_active):
         raise Unauthenticated("Send the header `Authorization: Bearer <key>`. `taskhub key create` makes a key.")
     actor = f"user:{user.get_username()}"[:255]
-    staff = getattr(user, "is_staff", False)
-    # A host's staff may be its editors or its support desk, so there it also takes a permission.
-    if staff and (apps.is_installed("taskhub.standalone") or user.has_perm(_OPERATE)):
+    if tenants.is_operator(user):
         return Caller(ApiKey.Role.OPERATOR, actor, None)
     tenant = Membership.objects.filter(user_id=user.pk).values_list("tenant_id", flat=True).first()
-    if tenant is None and staff:
-        raise Forbidden(f"Your account needs the permission {_OPERATE}, or to belong to a tenant.")
+    if tenant is None and getattr(user, "is_staff", False):
+        raise Forbidden(f"Your account needs the permission {tenants.OPERATE}, or to belong to a tenant.")
     if tenant is None:
         raise Forbidden("Your account belongs to no tenant. Ask an operator to add you to one.")
     return Caller(ApiKey.Role.TENANT, actor, tenant)

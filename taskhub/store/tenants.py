@@ -1,9 +1,10 @@
-"""Tenants and their API keys."""
+"""Tenants, their API keys, and which logins act for all of them."""
 
 import secrets
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
 from django.db.models import Q
@@ -12,6 +13,8 @@ from taskhub import clock
 from taskhub.errors import InvalidInput, TaskhubError
 from taskhub.models import DEFAULT_TENANT, ApiKey, Tenant
 from taskhub.store import db
+
+OPERATE = "taskhub.operate"
 
 _PREFIX_LENGTH = 11
 _known = {DEFAULT_TENANT}
@@ -60,6 +63,11 @@ def existing_name(name: str) -> str:
         name = get(name).name
         _known.add(name)
     return name
+
+
+def is_operator(user: Any) -> bool:
+    # A host's staff may be its editors or its support desk, so there it also takes a permission.
+    return getattr(user, "is_staff", False) and (apps.is_installed("taskhub.standalone") or user.has_perm(OPERATE))
 
 
 def create_key(tenant: str | None = None, role: str = ApiKey.Role.TENANT, label: str = "", key: str = "") -> str:

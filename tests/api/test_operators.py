@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import Permission, User
 
-from taskhub.models import Membership
+from taskhub.models import ApiKey, Membership
 
 
 @pytest.fixture
@@ -45,3 +45,13 @@ def test_a_hosts_operator_is_staff_with_the_permission(client, ann, in_host):
 def test_a_hosts_superuser_is_an_operator(client, ann, in_host):
     User.objects.update(is_superuser=True)
     assert role(client) == "operator"
+
+
+def test_a_hosts_staff_cannot_make_a_key_in_admin_without_being_operators(client, ann, in_host):
+    def add_key():
+        return client.post("/admin/taskhub/apikey/add/", {"role": "operator"}).status_code, ApiKey.objects.count()
+
+    ann.user_permissions.add(Permission.objects.get(codename="add_apikey"))
+    assert add_key() == (403, 0)
+    ann.user_permissions.add(Permission.objects.get(codename="operate"))
+    assert add_key() == (200, 1)
