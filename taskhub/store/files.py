@@ -44,10 +44,22 @@ def save(tenant: str, task_id: str, claim_id: int, name: str, content: IO[bytes]
         task_id=task_id, name=name, path=f"{tenant}/{token[:2]}/{token}", content_type=content_type
     )
     path = keeper.save(row.path, File(content))
+    if isinstance(keeper, FileSystemStorage):
+        _flush(Path(keeper.location), path)
     if db.persistently(_publish, row, claim_id, path, size):
         return size
     keeper.delete(path)
     return None
+
+
+def _flush(root: Path, path: str) -> None:
+    """Put a file, and the folders that may have been made for it, on the disk before a commit says that it exists."""
+    for entry in (Path(path), *Path(path).parents):
+        descriptor = os.open(root / entry, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @db.transactional
