@@ -8,7 +8,7 @@ from typing import Any
 
 from celery.result import ResultSet
 
-from taskhub.celery import signatures
+from taskhub.celery import missing_tables, signatures
 from taskhub.celery.context import running
 from taskhub.errors import InvalidInput
 from taskhub.models.workflows import Note
@@ -132,7 +132,8 @@ def together() -> Iterator[None]:
     else:
         with new(workflow=True).open() as batch:
             yield
-        batch.store()
+        with missing_tables.explained():
+            batch.store()
 
 
 def new(workflow: bool = False) -> Batch:

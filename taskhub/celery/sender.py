@@ -1,16 +1,13 @@
 """Sending: Celery builds its message as always, and a stand-in producer turns it into a row."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from celery import Celery, Task, signals
 from celery.app.routes import MapRoute
-from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DatabaseError
 
-from taskhub.celery import codecs, types
+from taskhub.celery import codecs, missing_tables, types
 from taskhub.celery.arguments import named
 from taskhub.celery.batches import Batch, collecting
 from taskhub.celery.context import running
@@ -21,8 +18,6 @@ from taskhub.store import ids, transitions
 from taskhub.store.records import TOP_PRIORITY, NewTask
 
 _CONSTANT = (str, int, float, type(None))
-# As SQLite, MySQL and PostgreSQL say it.
-_NO_TABLE = re.compile(r"no such table: taskhub_|\.taskhub_\w+' doesn't exist|relation \"taskhub_\w+\" does not exist")
 
 
 class _Precedent(NamedTuple):
@@ -55,23 +50,13 @@ def send(app: Celery, send_task: Callable[..., Any], name: str, args: Any, kwarg
     given["task_id"] = _checked_id(chosen) if chosen else ids.task_id()
     producer = RowProducer(app, kind, given.pop("tenant", None), given.pop("idempotency_key", None), bool(chosen))
     given.update(producer=producer, publisher=None, connection=None, retry=False)
-    try:
+    with missing_tables.explained():
         result = send_task(name, args, kwargs, **given)
-    except DatabaseError as error:
-        _explain(error)
-        raise
     if producer.first_id:
         result.id = producer.first_id
     if kind and plain and producer.task and _repeatable(options) and routes_alike(kind):
         _precedents[kind] = _Precedent(options, app.amqp.router, _alike(producer.task, kind, (), {}))
     return result
-
-
-def _explain(error: DatabaseError) -> None:
-    """Raise one of the same class, with the fix, if the tables are missing."""
-    if _NO_TABLE.search(str(error)):
-        program = "taskhub" if apps.is_installed("taskhub.standalone") else "manage.py taskhub"
-        raise type(error)(f"The database lacks taskhub's tables. Run `{program} migrate`.") from error
 
 
 def _checked_id(task_id: Any) -> str:
@@ -141,11 +126,8 @@ def send_many(task: Task, calls: Iterable[Any], options: dict[str, Any]) -> list
         else:
             results += [task.apply_async(args, kwargs, **options) for args, kwargs in pairs[1:]]
     if batch.tasks:
-        try:
+        with missing_tables.explained():
             batch.store()
-        except DatabaseError as error:
-            _explain(error)
-            raise
     return results
 
 

@@ -6,6 +6,7 @@ import sys
 from functools import partial
 
 import pytest
+from celery import chord, group
 from django.contrib.auth import authenticate
 from django.db import DatabaseError
 
@@ -169,7 +170,8 @@ def test_env_is_read_under_an_ascii_locale(folder):
 def test_a_send_before_the_first_migration_says_to_migrate(database):
     db.execute("ALTER TABLE taskhub_task RENAME TO aside")
     try:
-        for send in (partial(add.apply_async, (1, 2), countdown=1), partial(add.delay_many, [(1, 2), (3, 4)])):
+        single, many = partial(add.apply_async, (1, 2), countdown=1), partial(add.delay_many, [(1, 2), (3, 4)])
+        for send in (single, many, group([add.s(1, 2)]).delay, chord([add.s(1, 2)], add.si(3, 4)).delay):
             with pytest.raises(DatabaseError, match="Run `taskhub migrate`"):
                 send()
     finally:
