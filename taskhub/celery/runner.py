@@ -96,7 +96,7 @@ class Runner:
         bundle = Bundle(kind, rows, claim, slot, policy_for, how.get("together", False))
         traced = bundle.run(self._tracer(kind, host.name, alone), how.get("budget", 0))
         if not alone and (succeeded := [task_id for task_id, each in traced.items() if not each.info]):
-            log.info("Tasks %s succeeded, attempt=1 worker=%s: %s", kind.name, host.name, " ".join(succeeded))
+            log.info("Tasks %s succeeded, worker=%s: %s", kind.name, host.name, " ".join(succeeded))
         return list(traced.values())
 
 

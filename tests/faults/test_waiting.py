@@ -74,7 +74,7 @@ def test_a_task_that_is_in_the_broker_needs_no_dispatcher():
 
 
 @pytest.mark.parametrize("kind", ["queue", "type"])
-def test_a_pause_is_named(kind):
+def test_a_pause_is_given_as_the_reason_for_waiting(kind):
     Control.objects.create(kind=kind, name={"queue": "default", "type": "faults.work"}[kind], paused=True)
     assert reason(submit()) == "paused"
 
