@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
+MEASURES = slots scale memory workloads chords replay dead_letters schedules amqp streams pages cli report_memory
 
-.PHONY: run test lint migration openapi requirements bench chaos up down demo
+.PHONY: run test lint migration openapi requirements bench bench-alone chaos up down demo
 
 run: $(VENV)/.run ## Start everything, embedded
 	@$(BIN)/taskhub dev $(ARGS)
@@ -23,6 +24,9 @@ chaos: $(VENV)/.test ## Inject faults under load, then check the promises
 
 bench: $(VENV)/.test ## Measure taskhub beside its peers
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-alone: $(VENV)/.test ## Measure taskhub by itself; ARGS names some of the measures
+	@for name in $(or $(ARGS),$(MEASURES)); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit; done
 
 up: ## Start the Docker Compose deployment
 	$(PYTHON) deploy/generate_env.py
