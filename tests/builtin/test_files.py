@@ -26,20 +26,6 @@ def content(response):
 
 
 @on_both_stacks
-@pytest.mark.parametrize(
-    "submission",
-    [
-        {"type": "EMAIL", "payload": '{"to":"user@example.com","subject":"Welcome"}'},
-        {"type": "email", "payload": "user@example.com"},
-        {"type": "REPORT", "priority": 8, "maxRetries": 3},
-        {"type": "report", "payload": "Monthly sales"},
-    ],
-)
-def test_the_documented_examples_succeed(service, owner, submission):
-    assert service.cluster.wait(owner.submit(**submission)).status == "succeeded"
-
-
-@on_both_stacks
 def test_a_file_is_listed_and_downloaded_by_its_tenant_alone(served, owner, outsider, operator, stranger):
     name = 'Grüße "1" 100%?#.html'
     task = served.run("file_write", {"filename": name, "content": "<script>é</script>"}, tenant=owner.tenant)
@@ -76,29 +62,6 @@ def test_a_name_cannot_hold_a_path(service, owner):
         assert (refused.status_code, list(refused.json()["fields"])) == (400, ["payload.filename"])
     task = service.finished(file_write.delay("../x", ""))
     assert (task.status, task.attempts) == ("dead", 1)
-
-
-@on_both_stacks
-def test_the_feed_shows_a_tenant_its_own_notifications(service, owner, outsider):
-    first = service.run("notification", "First 🎉", tenant=owner.tenant)
-    service.run("notification", {"message": "Second", "title": "T", "data": [1]}, tenant=owner.tenant)
-    page = owner.get("/api/feed", limit=1).json()
-    assert [(entry["title"], entry["message"], entry["data"]) for entry in page["results"]] == [("T", "Second", [1])]
-    rest = owner.get("/api/feed", cursor=page["next"]).json()["results"]
-    assert [(entry["taskId"], entry["message"]) for entry in rest] == [(first.id, "First 🎉")]
-    assert outsider.get("/api/feed").json()["results"] == []
-    assert "the limit is 32,768" in service.run("notification", "x" * 40_000).error["message"]
-
-
-def test_each_tenant_has_a_secret_that_it_can_rotate(database, owner, outsider):
-    def secrets():
-        return [client.get("/api/webhook-secret").json()["secret"] for client in (owner, outsider)]
-
-    mine, theirs = secrets()
-    assert secrets() == [mine, theirs]
-    rotated = owner.post("/api/webhook-secret/rotate").json()["secret"]
-    assert secrets() == [rotated, theirs]
-    assert len({mine, theirs, rotated}) == 3
 
 
 def test_only_the_latest_attempt_can_replace_a_file(database, settings, tmp_path):

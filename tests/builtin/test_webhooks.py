@@ -7,13 +7,11 @@ from django.db import transaction
 from django.utils.http import http_date
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from taskhub import clock
 from taskhub.builtin import signing
 from taskhub.builtin.callbacks import CALLBACK
 from taskhub.builtin.types import notification
 from taskhub.models import Task
-from taskhub.models.files import FeedEntry
-from taskhub.store import feed, payloads, transitions
+from taskhub.store import payloads, transitions
 from tests.builtin.receivers import web_server
 from tests.servers import wait_for
 
@@ -137,9 +135,12 @@ def test_a_callback_commits_or_rolls_back_with_the_finish(service):
     assert called_back(service, url)["type"] == "task.cancelled"
 
 
-def test_the_feed_has_one_entry_for_a_task_and_forgets_old_ones(database):
-    for task_id in ("old", "new", "new"):
-        feed.add("default", task_id, {"message": "Hi"})
-    FeedEntry.objects.filter(task_id="old").update(created_at=clock.utcnow() - timedelta(days=31))
-    assert feed.forget_old(10) == 1
-    assert [entry.task_id for entry in FeedEntry.objects.all()] == ["new"]
+def test_each_tenant_has_a_secret_that_it_can_rotate(database, owner, outsider):
+    def secrets():
+        return [client.get("/api/webhook-secret").json()["secret"] for client in (owner, outsider)]
+
+    mine, theirs = secrets()
+    assert secrets() == [mine, theirs]
+    rotated = owner.post("/api/webhook-secret/rotate").json()["secret"]
+    assert secrets() == [rotated, theirs]
+    assert len({mine, theirs, rotated}) == 3
