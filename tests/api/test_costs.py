@@ -20,6 +20,18 @@ def statements(call):
     return [verb for verb in verbs if verb not in ("PRAGMA", "BEGIN", "COMMIT")]
 
 
+def test_a_plain_submit_reads_its_key_and_inserts_one_row(sqlite, owner, settings):
+    settings.TASKHUB_IP_RATE = "100000000/m"
+    for _ in range(20):
+        owner.submit()
+    costs = []
+    for _ in range(20):
+        with CaptureQueriesContext(connection) as queries:
+            owner.submit()
+            costs.append([query["sql"].split()[0] for query in queries])
+    assert min(costs, key=len) == ["SELECT", "INSERT"]
+
+
 def test_a_bulk_reads_its_key_and_inserts_once(sqlite, owner):
     root = owner.submit()
 

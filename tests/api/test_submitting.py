@@ -3,8 +3,6 @@ from datetime import datetime
 from math import inf
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from taskhub.api import shapes, submit
 from taskhub.models import IdempotencyKey, Task
@@ -25,18 +23,6 @@ def test_a_submit_answers_with_the_task_as_it_is_stored(database, owner, options
     expected = ("scheduled", "time") if options else ("queued", "no_dispatcher")
     assert (task["status"], task["waitingOn"]["reason"]) == expected
     assert set(task) == set(shapes.Task.model_json_schema()["properties"])
-
-
-def test_a_plain_submit_reads_its_key_and_inserts_one_row(sqlite, owner, settings):
-    settings.TASKHUB_IP_RATE = "100000000/m"
-    for _ in range(20):
-        owner.submit()
-    costs = []
-    for _ in range(20):
-        with CaptureQueriesContext(connection) as queries:
-            owner.submit()
-            costs.append([query["sql"].split()[0] for query in queries])
-    assert min(costs, key=len) == ["SELECT", "INSERT"]
 
 
 def nested(depth):
