@@ -12,9 +12,9 @@ from taskhub import schedules
 from taskhub.celery import submissions
 from taskhub.models import ApiKey, Control, Task, Tenant
 from taskhub.models.schedules import Schedule
-from taskhub.store import db, leases, tally, tenants, transitions
-from taskhub.store.records import NewTask
+from taskhub.store import leases, tenants, transitions
 from tests.harness.http import person
+from tests.ops.rows import counted
 
 TASKS, KEYS, SCHEDULES, TENANTS = (f"/admin/taskhub/{name}/" for name in ("task", "apikey", "schedule", "tenant"))
 SECRET = {"type": "ops_login", "payload": {"user": "ann", "password": "hunter2"}}
@@ -42,13 +42,6 @@ def text(response):
     return response.content.decode()
 
 
-def submit(n=1, type="add", queue="default", **fields):
-    tasks = [NewTask(type, "{}", queue, **fields) for _ in range(n)]
-    transitions.submit(tasks)
-    db.transactional(tally.run)()
-    return [task.id for task in tasks]
-
-
 def listed(client, query=""):
     return re.findall(r'name="_selected_action" value="([^"]+)"', text(client.get(TASKS + query)))
 
@@ -58,7 +51,7 @@ def act(client, page, action, ids, **more):
 
 
 def test_the_list_pages_through_every_task_without_counting_or_reading_payloads(database, admin):
-    ids, seen, query = submit(120), [], ""
+    ids, seen, query = counted(120), [], ""
     with CaptureQueriesContext(connection) as queries:
         while query is not None:
             seen += listed(admin, query)
@@ -73,8 +66,8 @@ def test_the_list_pages_through_every_task_without_counting_or_reading_payloads(
 
 def test_filters_and_search_find_tasks(database, admin):
     tenants.create("acme")
-    (plain,), (theirs,) = submit(), submit(tenant="acme", idempotency_key="Order 7")
-    (mail,) = submit(type="mail", queue="slow")
+    (plain,), (theirs,) = counted(), counted(tenant="acme", idempotency_key="Order 7")
+    (mail,) = counted(type="mail", queue="slow")
     transitions.cancel([plain])
 
     for query, expected in {
@@ -93,7 +86,7 @@ def test_filters_and_search_find_tasks(database, admin):
 
 
 @pytest.mark.parametrize("query", ["payload__contains=hunter", "before=soon", f"before={'9' * 30}_a", "type=%00"])
-def test_other_lookups_are_refused(sqlite, admin, query):
+def test_a_lookup_that_the_list_does_not_offer_is_refused(sqlite, admin, query):
     assert admin.get(f"{TASKS}?{query}").url.endswith("?e=1")
 
 
@@ -115,7 +108,7 @@ def test_a_dead_task_shows_its_trail_as_text_and_is_replayed_from_its_page(sqlit
 
 
 def test_cancel_touches_only_the_ticked_rows_and_says_what_it_skipped(sqlite, admin):
-    done, ticked, other = submit(3)
+    done, ticked, other = counted(3)
     transitions.cancel([done])
 
     assert "Cancelled 1 of 2" in text(act(admin, TASKS, "cancel", [done, ticked], select_across="1"))
@@ -124,7 +117,7 @@ def test_cancel_touches_only_the_ticked_rows_and_says_what_it_skipped(sqlite, ad
 
 
 def test_no_form_changes_a_task_and_a_viewer_cannot_act(sqlite, admin):
-    (task_id,) = submit()
+    (task_id,) = counted()
 
     for path in (f"{task_id}/change/", f"{task_id}/delete/", "add/"):
         assert admin.post(TASKS + path, {"status": "succeeded", "post": "yes"}).status_code == 403
@@ -164,17 +157,17 @@ def test_a_key_is_shown_once_and_can_be_revoked(sqlite, admin):
 
 
 @pytest.mark.parametrize("form", [{"role": "tenant"}, {"role": "operator", "tenant": "default"}])
-def test_a_key_s_role_must_fit_its_tenant(sqlite, admin, form):
+def test_a_keys_role_must_fit_its_tenant(sqlite, admin, form):
     assert "errorlist" in text(admin.post(f"{KEYS}add/", form))
     assert not ApiKey.objects.exists()
 
 
-def test_a_tenant_s_limits_are_checked_and_its_name_is_fixed(sqlite, admin):
+def test_a_tenants_limits_are_checked_and_its_name_is_fixed(sqlite, admin):
     members = {"members-TOTAL_FORMS": 0, "members-INITIAL_FORMS": 0}
     assert "is not a rate" in text(admin.post(f"{TENANTS}add/", {"name": "acme", "rate": "fast", **members}))
     admin.post(f"{TENANTS}add/", {"name": " Acme ", "rate": "10/m", **members})
     admin.post(f"{TENANTS}acme/change/", {"name": "other", "concurrency": 3, **members})
-    submit(2, tenant="acme")
+    counted(2, tenant="acme")
 
     assert dict(Tenant.objects.values_list("name", "concurrency")) == {"default": None, "acme": 3}
     assert "2 queued" in text(admin.get(f"{TENANTS}acme/change/"))
@@ -217,7 +210,7 @@ def test_every_list_can_be_searched_and_sorted(database, admin):
     Control.objects.create(kind="queue", name="a", paused=True)
     schedules.create(name="a", every=60, task=SECRET)
     tenants.create_key(label="a")
-    submit()
+    counted()
 
     for name in ("worker", "control", "schedule", "apikey", "tenant"):
         assert 'id="result_list"' in text(admin.get(f"/admin/taskhub/{name}/?q=a&o=2.3")), name

@@ -143,7 +143,7 @@ def test_nginx_refuses_a_huge_request_in_the_shape_of_the_api(client):
     assert client.post("/api/tasks", b" " * 16 * 2**20).status_code == 400
 
 
-def test_every_process_logs_json_and_a_task_s_lines_name_it(compose, client):
+def test_every_process_logs_json_and_a_tasks_lines_name_it(compose, client):
     task = compose.cluster.wait(client.submit("demo", payload={"seconds": 0, "shouldFail": True}, maxRetries=0))
 
     logs = [container.log for name in ("api", "dispatcher", "worker") for container in compose.replicas[name]]

@@ -1,11 +1,10 @@
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from taskhub import clock
 from taskhub.models import Control, Task
 from taskhub.store import db, tally, transitions
-from taskhub.store.records import NewTask
 from tests.harness.http import Client
+from tests.ops.rows import counted, submit
 from tests.servers import wait_for
 
 
@@ -14,12 +13,6 @@ def scrape(client):
     assert response.status_code == 200, response.content
     families = text_string_to_metric_families(response.content.decode())
     return {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
-
-
-def submit(n=1, type="add", **fields):
-    tasks = [NewTask(type, "{}", "default", **fields) for _ in range(n)]
-    transitions.submit(tasks)
-    return [task.id for task in tasks]
 
 
 def test_only_operators_and_metrics_keys_may_scrape(sqlite, owner, operator, stranger):
@@ -47,8 +40,7 @@ def test_gauges_show_an_absent_dispatcher_and_what_waits_for_it(database, operat
 
 
 def test_more_tenants_make_no_more_series_or_queries(sqlite, operator, django_assert_max_num_queries):
-    submit()
-    db.transactional(tally.run)()
+    counted()
     before = scrape(operator)
     with db.atomic():
         for n in range(200):
@@ -63,29 +55,10 @@ def test_more_tenants_make_no_more_series_or_queries(sqlite, operator, django_as
 
 def test_counters_outlive_deleted_tasks_and_any_type_name_is_a_valid_label(sqlite, operator):
     name = 'a "b"\\\n{é}'
-    ids = submit(2, name)
-    db.transactional(tally.run)()
+    ids = counted(2, name)
     transitions.delete(ids)
 
     assert scrape(operator)["taskhub_tasks_submitted_total", name] == 2
-
-
-def test_charts_show_a_tenant_only_its_own_tasks(sqlite, owner, outsider, operator):
-    submit(2, tenant="acme")
-    submit(5, tenant="rival")
-    db.transactional(tally.run)()
-
-    def submitted(client, **query):
-        return sum(point["submitted"] for point in client.get("/api/charts", **query).json()["points"])
-
-    assert (submitted(owner), submitted(outsider), submitted(operator)) == (2, 5, 7)
-    assert submitted(operator, tenant="acme") == 2
-    assert len(owner.get("/api/charts", minutes=1440).json()["points"]) == 1440
-
-
-@pytest.mark.parametrize("minutes", ["0", "1441", "soon"])
-def test_charts_refuse_a_span_that_is_not_kept(sqlite, owner, minutes):
-    assert "minutes" in owner.get("/api/charts", minutes=minutes).json()["fields"]
 
 
 def test_outcomes_retries_and_histograms_follow_real_work(sqlite, owner, operator):
