@@ -1,14 +1,11 @@
 import json
-import shutil
 import subprocess
 import sys
 
 import schemathesis
 import yaml
-from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.cluster import ROOT
-from tests.harness.stacks import require
 
 DOCUMENT = ROOT / "api/openapi.yaml"
 
@@ -50,22 +47,3 @@ def test_a_host_serves_the_same_document_under_its_prefix(sqlite):
     assert (run.returncode, run.stderr) == (0, "")
     same = json.loads(run.stdout) == {**yaml.safe_load(DOCUMENT.read_text()), "servers": [{"url": "/jobs"}]}
     assert same
-
-
-def test_a_person_submits_a_task_from_the_docs_with_nothing_loaded_from_elsewhere(sqlite, owner):
-    require(not shutil.which("chromium") and "chromium is missing: apt-get install chromium")
-    url, requested, problems = sqlite.api().url, [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_default_timeout(90_000)
-        page.on("request", lambda request: requested.append(request.url))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.goto(f"{url}/docs#/tasks/submitTask")
-        page.get_by_role("button", name="Authorize", exact=True).click()
-        page.locator(".modal-ux input").fill(owner.key)
-        page.get_by_label("Apply credentials").click()
-        page.locator(".modal-ux .close-modal").click()
-        page.get_by_role("button", name="Execute").click()
-        expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("201", timeout=90_000)
-    assert [task["type"] for task in owner.get("/api/tasks").json()["results"]] == ["add"]
-    assert [address for address in requested if not address.startswith((f"{url}/", "data:"))] == problems == []

@@ -30,7 +30,7 @@ def newman():
     return folder / "node_modules/.bin/newman"
 
 
-def test_the_collection_runs_green(newman, rabbitmq, owner, operator, tmp_path):
+def test_every_request_of_the_collection_runs_and_passes_its_checks(newman, rabbitmq, owner, operator, tmp_path):
     collection, report = ROOT / "api/taskhub.postman_collection.json", tmp_path / "report.json"
     with mail_server() as mailbox:
         rabbitmq.env["TASKHUB_EMAIL_URL"] = f"smtp://{mailbox.address}"
