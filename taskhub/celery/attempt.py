@@ -52,6 +52,7 @@ class Attempt:
         self.joining: list[str] = []
         self.replacement: Batch | None = None
         self._position = position
+        self._deferred = False
         self._started_at = time.monotonic()
         self._resent: NewTask | None = None
         self._progress: str | None = None
@@ -80,7 +81,7 @@ class Attempt:
             self.post(board.SAVING)
             value = self._settle(error)
         finally:
-            if not self.successes:  # else the bundle posts next, at once
+            if not self._deferred:  # else the bundle posts next, at once
                 self.post(board.IN_HOOKS)
         self.settled = True
         if self.replacement:
@@ -139,6 +140,7 @@ class Attempt:
             return self._save(sequel.save, success)
         if self.successes is None or self.kind.declared.atomic:
             return self._save(transitions.succeed, [success], self.claim, self.row.watched)
+        self._deferred = True
         return self.successes.append(success)
 
     def _save(self, ending: Callable[..., int], *arguments: Any) -> None:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from datetime import timedelta
 
+import psutil
 import pytest
 from django.contrib.auth.models import Group
 from django.db import OperationalError
@@ -108,6 +109,13 @@ def test_a_poison_task_is_dead_after_its_attempts_and_its_bundle_mates_pay_nothi
     assert {(row.status, row.retries) for row in map(system.wait, mates)} == {("succeeded", 0)}
     if type == "faults.work":
         assert Counter(len(starts(system, task)) for task in (poison, *mates)) == {4: 1, 1: len(mates)}
+
+
+def test_a_failure_hook_that_hangs_in_a_repeatable_bundle_is_killed_and_strands_nothing(system):
+    failing, mates = bundle_around(system, "faults.bad_hook", fails=1)
+    assert system.wait(failing).status == "dead"
+    assert {(row.status, row.retries) for row in map(system.wait, mates)} == {("succeeded", 0)}
+    wait_for(lambda: not psutil.pid_exists(started(system, failing).pid), "the hook's process to be killed")
 
 
 def test_an_atomic_tasks_row_follow_up_and_message_come_once_however_often_it_runs(system):

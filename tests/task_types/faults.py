@@ -47,6 +47,15 @@ def repeatable(**how):
     return behave(**how)
 
 
+def _hang(*_):
+    ledger.pass_gate("never")
+
+
+@task(name="faults.bad_hook", public=True, repeatable=True, max_retries=0, time_limit=1, on_failure=_hang)
+def bad_hook(**how):
+    return behave(**how)
+
+
 @task(name="faults.once", public=True, max_retries=0)
 def once(**how):
     return behave(**how)
