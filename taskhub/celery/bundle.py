@@ -81,7 +81,7 @@ class Bundle:
         if self._unrecorded:
             self._slot.post(board.State(board.SAVING, self._claim.id, self._claim.attempt))
             connections.after_task()
-            if self._together:
+            if self._together and len(self._unrecorded) > 1:
                 ending = (self._unrecorded, self._claim, self._rows, self._started_at)
                 db.persistently(transitions.succeed_together, *ending)
             else:

@@ -61,7 +61,7 @@ class Rounds(Service):
         paced = self._selection.ready.queues and any(limit.rate for limit in self._throttle.limits.values())
         if refresh or reload:
             self._refresh()
-        if changed or refresh or reload or due or paced:
+        if changed or refresh or reload or due or paced or self._after_lane >= 0:
             picked = self.leadership.transaction(lambda: self._round(changed, due, reload))
             for each in picked:
                 self._flights.sent(each.token, each.priority)

@@ -91,21 +91,25 @@ class _Round:
             self._lowest[lane.tenant] = min(waiting_priority, self._lowest.get(lane.tenant, waiting_priority))
             self._highest = max(self._highest, lane.priority)
 
-    def full(self, spare: int = 0) -> bool:
-        per_slot = (self._messages - spare) / self._slots
+    def full(self) -> bool:
+        per_slot = self._messages / self._slots
         return per_slot >= _DEEPEST or (per_slot >= _DEPTH and self._seconds / self._slots >= _SECONDS_AHEAD)
+
+    def _takes(self, priority: int) -> bool:
+        """A full queue still takes a message that outranks everything waiting in it."""
+        return priority > self._highest or not self.full()
 
     def fill(self) -> list[Picked]:
         served, picked = self._selection.served, []
-        if self.full(spare=1):
+        top = max((lane.priority for lanes in self._tenants.values() for lane in lanes), default=-1)
+        if not self._takes(top):
             return []
         order = [(self._load[tenant], served.get(tenant, 0), tenant) for tenant in self._tenants]
         heapq.heapify(order)
-        while order and not self.full(spare=1):
+        while order and self._takes(top):
             tenant = heapq.heappop(order)[2]
             lane = self._best_lane(tenant)
-            # A full queue still takes one task that outranks everything waiting in it.
-            if lane is None or (self.full() and lane.priority <= self._highest):
+            if lane is None or not self._takes(lane.priority):
                 continue
             if message := self._take(lane):
                 picked.append(message)

@@ -48,11 +48,18 @@ def _any_open() -> bool:
     return bool(db.query("SELECT 1 FROM taskhub_dependency WHERE state = %s LIMIT 1", (_OPEN,)))
 
 
+def _open_links(needed: Sequence[str]) -> list[tuple[str, str]]:
+    sql = "SELECT task_id, needs FROM taskhub_dependency WHERE state = %s AND needs IN (...)"
+    return [(row[0], row[1]) for batch in db.batches(needed) for row in db.query(sql, (_OPEN,), batch)]
+
+
 @receiver(signals.tallied)
 def _follow(rows: Sequence[Changed], **_: Any) -> None:
-    ended = {row.id: row.status for row in rows if row.status in FINISHED}
+    ended = [row.id for row in rows if row.status in FINISHED]
     if ended and _any_open():
-        _resolve(ended)
+        # Read again: since a receipt was left, its task's id may have gone to a new task.
+        statuses = _statuses(sorted({needs for _, needs in _open_links(ended)}))
+        _resolve({task_id: status for task_id, status in statuses.items() if status in FINISHED})
 
 
 @receiver(signals.deleted)
@@ -65,8 +72,7 @@ def _forget(task_ids: Sequence[str], **_: Any) -> None:
 
 def _resolve(ended: Mapping[str, str]) -> None:
     """In batches throughout: this holds up the dispatcher's round, and so every tenant."""
-    sql = "SELECT task_id, needs FROM taskhub_dependency WHERE state = %s AND needs IN (...)"
-    links = [row for batch in db.batches(list(ended)) for row in db.query(sql, (_OPEN,), batch)]
+    links = _open_links(list(ended))
     dependents = _statuses(sorted({task_id for task_id, _ in links}))
     stopped = _having(list(dependents), _BROKEN)
     alike = defaultdict(list)

@@ -6,6 +6,7 @@ Tasks that succeed together are filed by their worker, which leaves one receipt 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import Flag
+from itertools import accumulate
 from typing import NamedTuple
 
 from taskhub import clock
@@ -17,7 +18,8 @@ from taskhub.store.records import Sent
 BATCH = 1000
 ANNOUNCED_PER_TENANT = 100
 
-_RECEIPTS = 10
+_MOST_RECEIPTS = 500
+_MOST_REDEEMED = 5000  # tasks
 _RECEIPT = "lane, tenant, queue, type, priority, claim, started_at, finished_at, tasks"
 
 _TIMED = "CASE WHEN run_at IS NULL OR expires_at < run_at THEN expires_at ELSE run_at END"
@@ -84,13 +86,15 @@ def leave_receipt(tasks: Sequence[Sent], claim_id: int, started_at: int, finishe
 
 def redeem() -> list[Changed]:
     """Count the oldest receipts, in the leader's transaction."""
-    found = db.query(f"SELECT id, {_RECEIPT} FROM taskhub_receipt ORDER BY id LIMIT {_RECEIPTS}")
+    sizes = dict(db.query(f"SELECT id, n FROM taskhub_receipt ORDER BY id LIMIT {_MOST_RECEIPTS}"))
+    taken = [id_ for id_, total in zip(sizes, accumulate(sizes.values()), strict=True) if total <= _MOST_REDEEMED]
+    found = db.query(f"SELECT {_RECEIPT} FROM taskhub_receipt WHERE id IN (...) ORDER BY id", ids=taken)
     rows = []
-    for _, *named, claim_id, started_at, finished_at, tasks in found:
+    for *named, claim_id, started_at, finished_at, tasks in found:
         rest = (None, started_at, finished_at, claim_id, Lane._make(named))
         rows += [Changed(task_id, "succeeded", "queued", due, *rest) for task_id, due in payloads.load(tasks).items()]
-    if found:
-        db.delete("taskhub_receipt", [row[0] for row in found])
+    if taken:
+        db.delete("taskhub_receipt", taken)
     _count(rows)
     return rows
 
