@@ -1,9 +1,12 @@
 """Task types for the measures of taskhub by itself."""
 
+import logging
 import time
 from typing import Any
 
 from taskhub import task
+
+log = logging.getLogger(__name__)
 
 
 @task(name="nothing", public=True)
@@ -14,6 +17,11 @@ def nothing(value: Any = None) -> None:
 @task(name="nothing_repeatable", repeatable=True)
 def nothing_repeatable() -> None:
     pass
+
+
+@task(name="one_line")
+def one_line() -> None:
+    log.info("There was nothing to do.")
 
 
 @task(name="nap")

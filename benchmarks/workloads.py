@@ -7,7 +7,7 @@ import click
 from django.db.models import F
 
 from benchmarks import rig
-from benchmarks.task_types import always_fails, mirror, nothing
+from benchmarks.task_types import always_fails, mirror, nothing, one_line
 from taskhub import clock
 from taskhub.models import FINISHED, Task
 from taskhub.store import counts, tenants
@@ -18,6 +18,10 @@ LARGE = "x" * (1024 * 1024 - 100)
 
 def plain(n: int) -> None:
     nothing.delay_many([()] * n)
+
+
+def logging_tasks(n: int) -> None:
+    one_line.delay_many([()] * n)
 
 
 def large_payloads(n: int) -> None:
@@ -45,6 +49,7 @@ def while_pruning(n: int) -> None:
 
 WORKLOADS: dict[str, tuple[Callable[[int], None], int]] = {
     "no-op tasks": (plain, 2000),
+    "a line of log each": (logging_tasks, 2000),
     "1 MiB payload and result": (large_payloads, 10),
     "four failures each": (retry_storm, 100),
     "running limit of 1": (limit_of_one, 400),

@@ -1,7 +1,7 @@
 """The audit log. It reads complete, but a plain run stores no line: its story is told from the task's own columns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ def save_attempt(task: Task, failure: Failure, report: Report | None) -> None:
     row = (task.id, task.attempts, task.worker, *times, payloads.dump(failure.summary()), failure.traceback)
     db.insert("taskhub_attempt", "task_id, number, worker, started_at, finished_at, error, traceback", [row])
     if report:
-        save_log(task.id, task.attempts, report.log)
+        save_logs({task.id: report.log}, task.attempts)
 
 
 def status_after(task_id: str, attempt: int, failure: Failure) -> str | None:
@@ -55,10 +55,9 @@ def status_after(task_id: str, attempt: int, failure: Failure) -> str | None:
     return None
 
 
-def save_log(task_id: str, attempt: int, text: str) -> None:
-    if text:
-        replace = db.update_existing("task_id, attempt", "text")
-        db.insert("taskhub_log", "task_id, attempt, text", [(task_id, attempt, text)], replace)
+def save_logs(by_task: Mapping[str, str], attempt: int) -> None:
+    if rows := [(task_id, attempt, text) for task_id, text in by_task.items() if text]:
+        db.insert("taskhub_log", "task_id, attempt, text", rows, db.update_existing("task_id, attempt", "text"))
 
 
 def logs(task_id: str) -> dict[int, str]:

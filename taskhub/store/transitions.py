@@ -11,7 +11,7 @@ from typing import Any
 from taskhub import clock
 from taskhub.backoff import Backoff
 from taskhub.models import WAITING, Attempt, DeadLetter, Event, Log, Stage, Task
-from taskhub.store import audit, counts, db, deaths, idempotency, ids, payloads, signals, tally
+from taskhub.store import audit, backlog, counts, db, deaths, idempotency, ids, payloads, signals, tally
 from taskhub.store.locking import lock
 from taskhub.store.records import Claim, Failure, NewTask, Report, Retry, Sent, Submitted, Success
 
@@ -193,13 +193,13 @@ def report(task_id: str, claim: Claim, report: Report) -> None:
     if db.execute(
         f"UPDATE {{by_id}} SET progress = %s WHERE {FENCE} AND id = %s", (report.progress, claim.id, task_id)
     ):
-        audit.save_log(task_id, claim.attempt, report.log)
+        audit.save_logs({task_id: report.log}, claim.attempt)
 
 
 def succeed(successes: Sequence[Success], claim: Claim, watched: bool = False) -> int:
     """running → succeeded. It wins over a cancellation that was asked for meanwhile."""
     if watched or any(success.report.log for success in successes):
-        return _succeed_and_follow(successes, claim)
+        return _succeed_and_follow(successes, claim, watched)
     return _succeed(successes, claim, clock.now())
 
 
@@ -212,9 +212,7 @@ def succeed_together(successes: Sequence[Success], claim: Claim, bundle: Sequenc
         won = {row[0] for row in db.query(sql, (claim.id, now), list(won))}
     if won:
         tally.leave_receipt([task for task in bundle if task.id in won], claim.id, started_at, now)
-    for success in successes:
-        if success.report.log and success.task_id in won:
-            audit.save_log(success.task_id, claim.attempt, success.report.log)
+    _save_logs([success for success in successes if success.task_id in won], claim)
 
 
 def _succeed(successes: Sequence[Success], claim: Claim, now: int, filed: bool = False) -> int:
@@ -228,7 +226,7 @@ def _succeed(successes: Sequence[Success], claim: Claim, now: int, filed: bool =
             [success.task_id for success in batch],
         )
 
-    if all(success[1:] == successes[0][1:] for success in successes):
+    if len({(success.result, success.result_body, success.report.progress) for success in successes}) == 1:
         return save(successes, "%s", successes[0].result)
     saved = sum(save([success], "%s", success.result) for success in successes if not is_plain(success))
     for batch in db.batches([success for success in successes if is_plain(success)], 64):
@@ -239,15 +237,28 @@ def _succeed(successes: Sequence[Success], claim: Claim, now: int, filed: bool =
 
 def is_plain(success: Success) -> bool:
     """Whether a success is small and simple enough to share a statement."""
-    return success.result_body is None and success.report == Report() and len(success.result) < 10_000
+    small = len(success.result) + len(success.report.log) < 10_000
+    return small and success.result_body is None and success.report.progress is None
 
 
 def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
-    """`succeed` for a plain, unwatched task and `claim` for the next of its bundle, in one statement and one commit.
+    """`succeed` for a plain, unwatched task and `claim` for the next of its bundle, in one update and one commit.
 
     The lease is not checked again, which would cost a sixth more: the bundle's first claim did that moments ago, and
     if the worker has been silent since, the dispatcher has taken the rest of the bundle back.
     """
+    return (_hand_over_with_log if success.report.log else _hand_over)(success, next_id, claim)
+
+
+@db.transactional
+def _hand_over_with_log(success: Success, next_id: str, claim: Claim) -> int:
+    matched = _hand_over(success, next_id, claim)
+    if matched == 2 or backlog.held([success.task_id], claim.id, "succeeded"):
+        _save_logs([success], claim)
+    return matched
+
+
+def _hand_over(success: Success, next_id: str, claim: Claim) -> int:
     now, ending = clock.now(), "CASE status WHEN 'running' THEN"
     leftovers = f"error = {ending} NULL ELSE error END, progress = NULL, " if claim.attempt > 1 else ""
     return db.execute(
@@ -264,13 +275,16 @@ def succeed_and_claim(success: Success, next_id: str, claim: Claim) -> int:
 
 
 @db.transactional
-def _succeed_and_follow(successes: Sequence[Success], claim: Claim) -> int:
+def _succeed_and_follow(successes: Sequence[Success], claim: Claim, watched: bool) -> int:
     won = [success for success in successes if _succeed([success], claim, clock.now())]
-    for success in won:
-        audit.save_log(success.task_id, claim.attempt, success.report.log)
-    if watched := list(Task.objects.filter(id__in=[success.task_id for success in won], watched=True)):
-        signals.finished.send(Task, tasks=watched)
+    _save_logs(won, claim)
+    if watched and won:
+        signals.finished.send(Task, tasks=list(Task.objects.filter(id__in=[success.task_id for success in won])))
     return len(won)
+
+
+def _save_logs(successes: Sequence[Success], claim: Claim) -> None:
+    audit.save_logs({success.task_id: success.report.log for success in successes}, claim.attempt)
 
 
 @db.transactional

@@ -5,7 +5,7 @@ import pytest
 from django.db.models import Count
 
 from taskhub.models import Task
-from taskhub.store import counts, leases
+from taskhub.store import audit, counts, leases
 from tests.servers import RabbitMQ, wait_for
 from tests.task_types import engine
 from tests.task_types.basic import echo, mark
@@ -44,6 +44,17 @@ def test_short_tasks_share_messages_and_each_keeps_its_own_outcome(cluster):
         expected = ("dead", None) if n % 100 == 99 else ("succeeded", json.dumps(n * 2 if n % 2 else None))
         assert (rows[result.id].status, rows[result.id].result, rows[result.id].attempts) == (*expected, 1)
     assert len({rows[result.id].started_at for result in repeatable}) < 1000
+
+
+@pytest.mark.parametrize("kind", [engine.logs, engine.logs_repeatably], ids=["bundled", "repeatable"])
+def test_tasks_that_share_a_message_each_keep_their_own_log(cluster, kind):
+    results = kind.delay_many([(n,) for n in range(300)])
+    cluster.run()
+    cluster.drain()
+    assert Task.objects.values("token").distinct().count() < 200
+    for n, result in enumerate(results):
+        logs = audit.logs(result.id)
+        assert [text.partition("Line ")[2].strip() for text in logs.values()] == ([f"{n}."] if n % 3 else [])
 
 
 def test_retries_share_messages_too_and_a_success_leaves_no_error_behind(cluster):

@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from taskhub.store import backlog, counts, db, leases, tally, transitions
-from taskhub.store.records import Claim, NewTask, Success
+from taskhub.store import audit, backlog, counts, db, leases, tally, transitions
+from taskhub.store.records import Claim, NewTask, Report, Success
 from tests.task_types.basic import echo
 
 CLAIM = Claim(id=7, token=5, attempt=1, worker_id=1, worker="w", reruns=0)
@@ -48,6 +48,18 @@ def test_a_repeatable_bundle_is_recorded_in_two_statements_and_its_rows_are_neve
     assert (tally.pending(), counts.by_status()["succeeded"]) == (tally.Pending.RECEIPTS, 300)
     assert [row.id for row in db.transactional(tally.redeem)()] == task_ids
     assert (bool(tally.pending()), counts.by_status()["succeeded"]) == (False, 300)
+
+
+def test_logs_cost_one_more_statement_and_a_lost_claim_saves_none(database):
+    leases.register_worker(1, "w", [], {})
+    first, second, *rest = sent(102)
+    said = {each: Success(each, "null", report=Report(log=f"By {each}.")) for each in (first, second, *rest)}
+    rows = backlog.load(rest, CLAIM.token)
+    transitions.claim([first, *rest], CLAIM)
+    assert len(statements(lambda: transitions.succeed_and_claim(said[first], second, CLAIM))) == 2
+    assert len(statements(lambda: transitions.succeed_together([said[each] for each in rest], CLAIM, rows, 1))) == 3
+    assert transitions.succeed_and_claim(said[second], first, CLAIM._replace(id=8)) == 0
+    assert [audit.logs(each) for each in said] == [{} if each == second else {1: f"By {each}."} for each in said]
 
 
 def test_a_tally_takes_as_many_statements_for_500_tasks_as_for_one(database):

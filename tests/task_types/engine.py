@@ -1,7 +1,10 @@
+import logging
 import time
 
 from taskhub import Backoff, PermanentError, current, task
 from tests.harness import ledger
+
+log = logging.getLogger(__name__)
 
 
 @task(name="engine.autoretry", autoretry_for=(KeyError,), retry_backoff=1, retry_jitter=False, max_retries=2)
@@ -55,6 +58,17 @@ def repeatable(n: int):
     if n % 100 == 99:
         raise ValueError(n)
     return n * 2 if n % 2 else None
+
+
+@task(name="engine.logs")
+def logs(n: int):
+    if n % 3:
+        log.info("Line %d.", n)
+
+
+@task(name="engine.logs_repeatably", repeatable=True)
+def logs_repeatably(n: int):
+    logs.run(n)
 
 
 @task(name="engine.fails_at_first", backoff=Backoff(initial=0.01))
