@@ -93,9 +93,14 @@ def measure_http(trial: Trial, wanted: Collection[str], scale: float) -> dict[st
     return figures
 
 
-def _wrk(url: str, key: str, body: object, connections: int, seconds: int) -> dict[str, float]:
+def wrk_command(url: str, key: str, body: object, connections: int, seconds: int) -> list[str]:
+    """Its last line of output is JSON."""
     script = Path(__file__).with_name("submit.lua")
     options = ["-t1", f"-c{connections}", f"-d{seconds}", "-s", str(script), f"-HAuthorization: Bearer {key}"]
-    done = subprocess.run(["wrk", *options, url, "--", json.dumps(body)], capture_output=True, text=True, check=True)
-    result: dict[str, float] = json.loads(done.stdout.splitlines()[-1])
+    return ["wrk", *options, url, "--", json.dumps(body)]
+
+
+def _wrk(url: str, key: str, body: object, connections: int, seconds: int) -> dict[str, float]:
+    output = subprocess.check_output(wrk_command(url, key, body, connections, seconds), text=True)
+    result: dict[str, float] = json.loads(output.splitlines()[-1])
     return result

@@ -11,13 +11,12 @@ import statistics
 import subprocess
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
 
 from benchmarks import rig
-from benchmarks.measures import HTTP_CONNECTIONS
+from benchmarks.measures import HTTP_CONNECTIONS, wrk_command
 
 # isort: split
 from taskhub.store import db, tenants
@@ -25,7 +24,7 @@ from taskhub.store import db, tenants
 MOST_COST = 0.2
 
 
-def submit_rate(url: str, key: str, script: Path, seconds: int, streams: int) -> tuple[float, int]:
+def submit_rate(url: str, key: str, seconds: int, streams: int) -> tuple[float, int]:
     """Submits a second while `streams` are open and being read, and the connections that the database then has."""
     request = f"GET /api/stream HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n\r\n".encode()
     with ExitStack() as sockets, selectors.DefaultSelector() as selector:
@@ -41,8 +40,9 @@ def submit_rate(url: str, key: str, script: Path, seconds: int, streams: int) ->
         started, told, deadline = set(), set(), time.monotonic() + 60
         while len(started) < streams and time.monotonic() < deadline:
             started |= hearing(b"event: summary")
-        options = ["-t1", f"-c{HTTP_CONNECTIONS}", f"-d{seconds}", f"-s{script}", f"-HAuthorization: Bearer {key}"]
-        with subprocess.Popen(["wrk", *options, f"{url}/api/tasks"], stdout=subprocess.PIPE, text=True) as wrk:
+        body = {"type": "mirror", "payload": {"value": 1}}
+        command = wrk_command(f"{url}/api/tasks", key, body, HTTP_CONNECTIONS, seconds)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
             while wrk.poll() is None:
                 told |= hearing(b"event: task")
             result = json.loads(wrk.stdout.read().splitlines()[-1])
@@ -60,17 +60,13 @@ def main(streams: int, seconds: int, repeats: int) -> None:
     if not shutil.which("wrk"):
         raise click.ClickException("This needs wrk: apt-get install wrk")
     with rig.cluster("mysql", *rig.ROOMY) as cluster:
-        script = cluster.folder / "submit.lua"
-        script.write_text(
-            Path(__file__).with_name("submit.lua").read_text().replace('"noop"', '"mirror"').replace('"n"', '"value"')
-        )
         url, key = cluster.api().url, tenants.create_key()
         cluster.dispatcher()
-        submit_rate(url, key, script, 2, 0)
+        submit_rate(url, key, 2, 0)
         rates: dict[int, list[float]] = {0: [], streams: []}
         for repeat in range(repeats):
             for count in sorted(rates, reverse=bool(repeat % 2)):  # in turns, so that a drift favours neither
-                rate, connections = submit_rate(url, key, script, seconds, count)
+                rate, connections = submit_rate(url, key, seconds, count)
                 rates[count].append(rate)
                 click.echo(f"{count:5} streams: {rate:7,.0f} submits/s, {connections} database connections")
     cost = 1 - statistics.median(rates[streams]) / statistics.median(rates[0])
