@@ -1,4 +1,4 @@
-"""Messages a second, into tasks through a subscription and out through the outbox: `python -m benchmarks.amqp`.
+"""Messages a second, into tasks through a subscription and out through the outbox.
 
 Each direction works off a backlog, with no worker running. Then every message is looked for where it should be.
 """

@@ -1,4 +1,4 @@
-"""How long commands take, on the database and over HTTP: `python -m benchmarks.cli`."""
+"""How long commands take, on the database and over HTTP."""
 
 import json
 import os

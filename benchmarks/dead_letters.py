@@ -1,4 +1,4 @@
-"""Purging and replaying by filter, as the dead-letter queue grows: `python -m benchmarks.dead_letters`.
+"""Purging and replaying by filter, as the dead-letter queue grows.
 
 Two errors take turns in one lane, so a filter by group matches every other task. A replay goes as fast as two slots.
 """

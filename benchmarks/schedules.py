@@ -1,4 +1,4 @@
-"""How long schedules take to fire when all are due at once, as at midnight: `python -m benchmarks.schedules`."""
+"""How long schedules take to fire when all are due at once, as at midnight."""
 
 import time
 
