@@ -76,10 +76,11 @@ class Rounds(Service):
 
     def _message(self, picked: Picked) -> messages.Message:
         task_ids, token, lane, priority = picked
-        how: dict[str, float] = {"brief": self._selection.ready.has(lane) and self._durations.is_brief(lane)}
         if len(task_ids) > 1:
             together = self._selection.together(lane, self._capacity)
             how = {"budget": self._capacity.bundle_budget(lane.queue), "together": together}
+        else:
+            how = {"brief": self._selection.ready.has(lane) and self._durations.is_brief(lane)}
         return messages.work(task_ids, token, lane.type, lane.queue, priority, how)
 
     def _refresh(self) -> None:

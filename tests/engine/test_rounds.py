@@ -12,18 +12,15 @@ from taskhub.models import Stage, Task
 from taskhub.models.counts import Receipt
 from taskhub.store import backlog, counts, db, leases, tally, transitions
 from taskhub.store.records import Claim, NewTask, Success
+from tests.harness.rows import submit
 
 
 @pytest.fixture
 def step(database, settings):
     settings.TASKHUB_BUNDLE_SECONDS, settings.TASKHUB_LEASE_SECONDS = 0, 600
-    leases.register_worker(1, "w", ["default"], {"t": {}})
+    leases.register_worker(1, "w", ["default"], {"add": {}})
     leases.renew_worker(1, 1, 1, True)
     return Rounds(Leadership(), threading.Event(), SimpleNamespace(up=True, connections=1, carry=list)).step
-
-
-def submit(n=1, **fields):
-    return [each.id for each in transitions.submit([NewTask("t", "{}", "default", **fields) for _ in range(n)])]
 
 
 def succeed_in_bundles(bundles, size, seconds=0.0):
@@ -68,7 +65,7 @@ def test_many_small_receipts_are_counted_in_one_round(step):
 
 def test_a_receipt_releases_nothing_that_waits_for_a_new_task_with_the_same_id(step):
     reused, other = succeed_in_bundles(1, 2)
-    assert transitions.resubmit(NewTask("t", "{}", "default", id=reused, run_at=clock.after(3600)))
+    assert transitions.resubmit(NewTask("add", "{}", "default", id=reused, run_at=clock.after(3600)))
     [dependent] = submit(depends_on=(reused, other), blocked=True)
     step(), step()
     assert (Receipt.objects.count(), Task.objects.get(id=dependent).status) == (0, "scheduled")

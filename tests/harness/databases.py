@@ -6,6 +6,7 @@ from django.db import connections, transaction
 
 from taskhub.apps import create_fixed_rows
 from taskhub.standalone.settings import DATABASE_OPTIONS
+from taskhub.store import db
 
 
 def use(url):
@@ -20,6 +21,11 @@ def use(url):
 def migrate(url):
     use(url)
     call_command("migrate", verbosity=0)
+
+
+def rows_read():
+    """By this connection to MySQL, so far."""
+    return sum(int(n) for _, n in db.query("SHOW SESSION STATUS LIKE %s", ("Handler_read%",)))
 
 
 def empty():

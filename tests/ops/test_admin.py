@@ -14,7 +14,7 @@ from taskhub.models import ApiKey, Control, Task, Tenant
 from taskhub.models.schedules import Schedule
 from taskhub.store import leases, tenants, transitions
 from tests.harness.http import person
-from tests.ops.rows import counted
+from tests.harness.rows import counted
 
 TASKS, KEYS, SCHEDULES, TENANTS = (f"/admin/taskhub/{name}/" for name in ("task", "apikey", "schedule", "tenant"))
 SECRET = {"type": "ops_login", "payload": {"user": "ann", "password": "hunter2"}}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.ops.rows import counted
+from tests.harness.rows import counted
 
 
 def test_charts_show_a_tenant_only_its_own_tasks(sqlite, owner, outsider, operator):

@@ -4,7 +4,7 @@ from taskhub import clock
 from taskhub.models import Control, Task
 from taskhub.store import db, tally, transitions
 from tests.harness.http import Client
-from tests.ops.rows import counted, submit
+from tests.harness.rows import counted, submit
 from tests.servers import wait_for
 
 

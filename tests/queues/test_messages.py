@@ -11,6 +11,7 @@ from taskhub.celery import arrivals
 from taskhub.models import Outbox, Task
 from taskhub.models.messages import KeptMessage, Subscription
 from taskhub.store import db, outbox, subscriptions
+from tests.harness.databases import rows_read
 from tests.queues.support import DECLARING
 from tests.servers import wait_for
 from tests.task_types.queues import login
@@ -139,9 +140,6 @@ def test_a_turn_is_cut_into_portions_by_its_bytes_and_keeps_its_order(database):
 
 @pytest.mark.parametrize("database", ["mysql"], indirect=True)
 def test_a_turn_does_not_read_the_whole_backlog(database):
-    def rows_read():
-        return sum(int(n) for _, n in db.query("SHOW SESSION STATUS LIKE %s", ("Handler_read%",)))
-
     with db.atomic():
         for number in range(6000):
             publish("out", number)
