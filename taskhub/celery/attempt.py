@@ -139,7 +139,7 @@ class Attempt:
                 raise _Unusable("The next step cannot be sent.") from error
             return self._save(sequel.save, success)
         if self.successes is None or self.kind.declared.atomic:
-            return self._save(transitions.succeed, [success], self.claim, self.row.watched)
+            return self._save(transitions.succeed, success, self.claim, self.row.watched)
         self._deferred = True
         return self.successes.append(success)
 

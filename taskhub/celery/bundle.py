@@ -85,7 +85,8 @@ class Bundle:
                 ending = (self._unrecorded, self._claim, self._rows, self._started_at)
                 db.persistently(transitions.succeed_together, *ending)
             else:
-                db.persistently(transitions.succeed, self._unrecorded, self._claim)
+                (success,) = self._unrecorded
+                db.persistently(transitions.succeed, success, self._claim)
             self._unrecorded.clear()
 
 

@@ -37,7 +37,7 @@ class Sequel:
     @db.transactional
     def save(self, success: Success) -> int:
         attempt, request = self._attempt, self._request
-        if not transitions.succeed([success], attempt.claim, attempt.row.watched):
+        if not transitions.succeed(success, attempt.claim, attempt.row.watched):
             return 0
         if self._batch.tasks or self._batch.joining:
             self._batch.store()
@@ -61,7 +61,7 @@ def replace(attempt: "Attempt", replacement: Batch) -> bool:
     if replacement.promises(row.id):
         status = transitions.step_aside(row.id, attempt.claim.id, report)
     else:  # the replacement came with an id of its own
-        saved = transitions.succeed([Success(row.id, "null", None, report)], attempt.claim, row.watched)
+        saved = transitions.succeed(Success(row.id, "null", None, report), attempt.claim, row.watched)
         status = "succeeded" if saved else None
     if status not in (None, "cancelled"):
         replacement.store()

@@ -196,11 +196,21 @@ def report(task_id: str, claim: Claim, report: Report) -> None:
         audit.save_logs({task_id: report.log}, claim.attempt)
 
 
-def succeed(successes: Sequence[Success], claim: Claim, watched: bool = False) -> int:
+def succeed(success: Success, claim: Claim, watched: bool = False) -> int:
     """running → succeeded. It wins over a cancellation that was asked for meanwhile."""
-    if watched or any(success.report.log for success in successes):
-        return _succeed_and_follow(successes, claim, watched)
-    return _succeed(successes, claim, clock.now())
+    if watched or success.report.log:
+        return _succeed_and_follow(success, claim, watched)
+    return _succeed([success], claim, clock.now())
+
+
+@db.transactional
+def _succeed_and_follow(success: Success, claim: Claim, watched: bool) -> int:
+    if not _succeed([success], claim, clock.now()):
+        return 0
+    _save_logs([success], claim)
+    if watched:
+        signals.finished.send(Task, tasks=list(Task.objects.filter(id=success.task_id)))
+    return 1
 
 
 @db.transactional
@@ -272,15 +282,6 @@ def _hand_over(success: Success, next_id: str, claim: Claim) -> int:
             *(success.task_id, claim.id, next_id, claim.token),
         ),
     )
-
-
-@db.transactional
-def _succeed_and_follow(successes: Sequence[Success], claim: Claim, watched: bool) -> int:
-    won = [success for success in successes if _succeed([success], claim, clock.now())]
-    _save_logs(won, claim)
-    if watched and won:
-        signals.finished.send(Task, tasks=list(Task.objects.filter(id__in=[success.task_id for success in won])))
-    return len(won)
 
 
 def _save_logs(successes: Sequence[Success], claim: Claim) -> None:

@@ -127,7 +127,7 @@ class Game:
 
     def succeed(self):
         task_ids, claim, chosen = self.recent(self.claims)
-        answer = transitions.succeed([Success(task_id, f'"{task_id}"') for task_id in task_ids], claim)
+        answer = sum(transitions.succeed(Success(task_id, f'"{task_id}"'), claim) for task_id in task_ids)
         self.apply(answer, chosen, lambda t: t.claim == claim, lambda t: t.become("succeeded", "succeeded"))
 
     def succeed_together(self):

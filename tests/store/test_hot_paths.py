@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from taskhub.store import audit, backlog, counts, db, leases, tally, transitions
 from taskhub.store.records import Claim, NewTask, Report, Success
+from tests.harness.databases import rows_read
 from tests.task_types.basic import echo
 
 CLAIM = Claim(id=7, token=5, attempt=1, worker_id=1, worker="w", reruns=0)
@@ -35,7 +36,7 @@ def test_a_plain_run_is_one_statement_to_claim_and_one_to_finish(database):
     first, second = sent(2)
     assert len(statements(lambda: transitions.claim([first], CLAIM))) == 1
     assert len(statements(lambda: transitions.succeed_and_claim(Success(first, "1"), second, CLAIM))) == 1
-    assert len(statements(lambda: transitions.succeed([Success(second, "2")], CLAIM))) == 1
+    assert len(statements(lambda: transitions.succeed(Success(second, "2"), CLAIM))) == 1
     assert counts.by_status()["succeeded"] == 2
 
 
@@ -75,15 +76,13 @@ def test_no_hot_query_reads_history_or_backlog(database):
     leases.register_worker(1, "w", [], {})
     done = sent(2000)
     transitions.claim(done, CLAIM)
-    transitions.succeed([Success(each, "null") for each in done], CLAIM)
+    for each in done:
+        transitions.succeed(Success(each, "null"), CLAIM)
     echo.delay_many([()] * 2000)
     echo.delay_many([()] * 2000, countdown=3600)
     flying = sent(5)
     (lane,) = backlog.queued_lanes()
     middle = db.transactional(backlog.head)(lane.id, 1000)[-1]
-
-    def rows_read():
-        return sum(int(n) for _, n in db.query("SHOW SESSION STATUS LIKE %s", ("Handler_read%",)))
 
     hot = [
         tally.pending,
